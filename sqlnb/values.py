@@ -1,0 +1,86 @@
+"""What sqlnb accepts as a document, a label or an id, and the limits on each."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import NamedTuple, TypeAlias
+from uuid import UUID
+
+from sqlnb.errors import InputError
+
+MAX_DOCUMENT = 20_000_000  # characters: six times War and Peace
+MAX_NAME = 500  # characters; with MAX_SOURCE, fits a Postgres index entry of 2,704 bytes
+MAX_SOURCE = 130
+MAX_COUNT = 10**9
+
+Document: TypeAlias = str | Mapping[str, int]
+Id: TypeAlias = str | int | UUID
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Example(NamedTuple):
+    """A labelled document. A plain tuple of the first two, three or four fields does as well."""
+
+    text: Document
+    label: str
+    id: Id | None = None
+    date: datetime | None = None
+
+
+def check_name(name: object, kind: str, limit: int = MAX_NAME) -> str:
+    """Return `name` if both databases can store it exactly; `kind` names it in the error."""
+    if not isinstance(name, str):
+        raise InputError(f"The {kind} must be a string, not {type(name).__name__}.")
+    if not name:
+        raise InputError(f"The {kind} is empty.")
+    if len(name) > limit:
+        raise InputError(
+            f"The {kind} {name[:30]!r}... has {len(name):,} characters; the limit is {limit}."
+        )
+    if _UNSTORABLE.search(name):
+        raise InputError(f"The {kind} {name!r} holds a NUL or a lone surrogate; remove it.")
+    return str.__str__(name)  # a plain str, also from an enum member or a NumPy string
+
+
+def check_count(count: object, kind: str, least: int = 0, most: int = MAX_COUNT) -> int:
+    if isinstance(count, bool) or not hasattr(count, "__index__"):
+        raise InputError(f"The {kind} must be a whole number, not {count!r}.")
+    number: int = count.__index__()
+    if not least <= number <= most:
+        raise InputError(f"The {kind} must be between {least} and {most:,}.")
+    return number
+
+
+def check_id(id: object) -> str:
+    """An id as it is stored: 42 and "42" are one id."""
+    if isinstance(id, bool) or not (isinstance(id, str | UUID) or hasattr(id, "__index__")):
+        raise InputError(f"An id must be a string, an integer or a UUID, not {id!r}.")
+    return check_name(str(id), "id")
+
+
+def as_text(cell: object) -> str:
+    """A cell of a file or table as the text that it shows: 42.0 is "42", and None is ""."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None or cell != cell:  # NaN is how data frames spell a missing value
+        return ""
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float | Decimal) and abs(cell) < 1e16 and cell == int(cell):
+        return str(int(cell))
+    return str(cell)
+
+
+def as_moment(value: object) -> datetime:
+    """A date, a datetime or ISO 8601 text as a moment in UTC, the zone of one that names none."""
+    try:
+        if isinstance(value, date):
+            value = value.isoformat()
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value.strip())
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f"{value!r} is not a date; write it like 2026-03-31 or 2026-03-31T09:30.")
