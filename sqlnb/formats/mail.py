@@ -1,0 +1,110 @@
+"""Mail as its reader sees it: the subject, the sender and the body, decoded."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from email import message_from_bytes
+from email.errors import MessageError
+from email.header import decode_header
+from email.message import Message
+from email.utils import parsedate_to_datetime
+from itertools import chain, pairwise
+
+from sqlnb.formats.encoding import detect_encoding
+from sqlnb.formats.options import Options
+from sqlnb.formats.plain import html_text
+from sqlnb.formats.source import Source
+from sqlnb.formats.table import Row, Table
+
+MAX_MESSAGE = 200_000_000  # bytes, attachments included
+_MAX_HEADER = 10_000  # characters kept of a header; decoding one takes quadratic time
+
+_COLUMNS = ["message_id", "date", "from", "subject"]
+_ENVELOPE = re.compile(rb"From (?:.*\d:\d\d|\S*\s*$)")
+_HEADER = re.compile(rb"[!-9;-~]+:")
+
+
+def read_eml(source: Source, options: Options) -> Table:
+    with source.binary() as file:
+        message = file.read(MAX_MESSAGE + 1).removeprefix("\ufeff".encode())
+    return _table(iter([message]), source, options)
+
+
+def read_mbox(source: Source, options: Options) -> Table:
+    if source.start.strip() and not source.start.lstrip().startswith(b"From "):
+        raise source.error('An mbox starts with a "From " line. Give the right --format.', 1)
+    return _table(_split_mbox(source), source, options)
+
+
+def _split_mbox(source: Source) -> Iterator[bytes]:
+    """`mailbox.mbox` reads no gzip, and cuts a message at any line that starts with "From "."""
+    message = bytearray()
+    with source.binary() as file:
+        lines = iter(lambda: file.readline(MAX_MESSAGE + 1), b"")
+        for line, following in pairwise(chain(lines, [b""])):
+            starts = _ENVELOPE.match(line) and _HEADER.match(following)
+            if (starts and message.strip()) or len(message) > MAX_MESSAGE:
+                yield bytes(message).lstrip()
+                message.clear()
+            message += line.removeprefix(b">") if line.startswith(b">From ") else line
+    if message.strip():
+        yield bytes(message).lstrip()
+
+
+def _table(messages: Iterator[bytes], source: Source, options: Options) -> Table:
+    def records() -> Iterator[tuple[int, Row]]:
+        for number, data in enumerate(messages, 1):
+            if len(data) > MAX_MESSAGE:
+                problem = f"A message is limited to {MAX_MESSAGE:,} bytes."
+                raise source.error(problem, number, "message")
+            try:
+                yield number, _row(message_from_bytes(data), options.encoding)
+            except RecursionError:
+                raise source.error("Its parts are nested too deep.", number, "message") from None
+
+    return Table(_COLUMNS, records(), unit="message", fixed=True)
+
+
+def _row(message: Message, encoding: str | None) -> Row:
+    row = {name: _header(message, name.replace("_", "-"), encoding) for name in _COLUMNS}
+    with suppress(ValueError, OverflowError):
+        row["date"] = parsedate_to_datetime(row["date"]).isoformat()
+    row["text"] = "\n".join([row["subject"], row["from"], _body(message, encoding)])
+    return row
+
+
+def _header(message: Message, name: str, encoding: str | None) -> str:
+    value = message.get(name, "")
+    if isinstance(value, str):  # else it holds raw 8-bit text
+        value = " ".join(value[:_MAX_HEADER].split())
+    try:
+        pieces = decode_header(value)
+    except MessageError:
+        return str(value)
+    return "".join(
+        piece if isinstance(piece, str) else _decode(piece, charset, encoding)
+        for piece, charset in pieces
+    )
+
+
+def _body(part: Message, encoding: str | None) -> str:
+    payload = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
+    if isinstance(payload, list):
+        texts = [_body(child, encoding) for child in payload if isinstance(child, Message)]
+        if part.get_content_subtype() == "alternative":  # one content; a reader shows the last
+            return next((text for text in reversed(texts) if text.strip()), "")
+        return "\n".join(texts)
+    is_text = part.get_content_maintype() in ("text", "multipart")  # one that lost its boundary
+    if not is_text or not isinstance(payload, bytes):
+        return ""
+    if part.get_content_disposition() == "attachment":
+        return ""
+    text = _decode(payload, part.get_content_charset(), encoding)
+    return html_text(text) if part.get_content_subtype() == "html" else text
+
+
+def _decode(data: bytes, declared: str | None, given: str | None) -> str:
+    """Mail often declares no character set, a made-up one or the wrong one."""
+    with suppress(LookupError, ValueError):
+        return data.decode(declared or "ascii")
+    return data.decode(given or detect_encoding(data) or "utf-8", "replace")

@@ -1,0 +1,48 @@
+"""What people call their text and label columns, and what the cells under them look like."""
+
+import re
+import unicodedata
+
+HEADINGS = frozenset(
+    """subject title headline summary payee merchant
+    betreff titel objet titre asunto assunto título 件名 タイトル 标题 제목""".split()  # noqa: SIM905
+)
+TEXTS = HEADINGS | frozenset(
+    """text texts body message content review sentence comment description document tweet post
+    question query utterance sms phrase feedback narrative memo details
+    nachricht beschreibung verwendungszweck texte libellé texto mensaje mensagem descripción
+    descrição testo descrizione tekst omschrijving текст テキスト 本文 内容 文本 评论 내용
+    """.split()  # noqa: SIM905
+)
+LABELS = frozenset(
+    """label labels category class target intent sentiment polarity topic tag team queue
+    kategorie klasse catégorie classe categoría categoria etiqueta rótulo categorie
+    категория метка ラベル カテゴリ 分類 标签 类别 분류""".split()  # noqa: SIM905
+)
+
+
+def fold(name: str) -> str:
+    """A column's name as it is compared."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
+def last_word(name: str) -> str:
+    """What a name like "Ticket category", "review_text" or "ticketId" is a kind of."""
+    words = re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name[-100:])))
+    return words[-1] if words else ""
+
+
+def is_figure(cell: str) -> bool:
+    """A number, an amount, a date or a time, in any of their spellings."""
+    letters = r"\b(?:[A-Z]{3}|[AP]M|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b|\d[TZeE]"
+    return (
+        len(cell) <= 40
+        and any(map(str.isdigit, cell))
+        and not any(map(str.isalpha, re.sub(letters, "", cell)))
+    )
+
+
+def count_words(cell: str) -> int:
+    """Roughly, also in the scripts that are written without spaces."""
+    start = cell[:400]
+    return len(start.split()) + len(re.findall("[\u0e00-\u0eff\u3040-\u9fff]", start)) // 2

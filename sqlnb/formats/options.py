@@ -1,0 +1,52 @@
+"""What a user can say about a file. Whatever is left unsaid is found out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from sqlnb.errors import InputError
+from sqlnb.formats.encoding import check_encoding
+
+FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "fasttext", "text", "lines", "eml", "mbox")
+
+Notify: TypeAlias = Callable[[str], None]
+
+
+def silent(message: str) -> None:
+    """The `Notify` that tells nobody."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """A column is given by its name, in any case, or by its position, counted from 1."""
+
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    text_columns: Sequence[str] = ()
+    label_column: str | None = None
+    id_column: str | None = None
+    date_column: str | None = None
+    label: str | None = None
+    header: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.format is not None and self.format not in FORMATS:
+            raise InputError(f"--format takes one of {', '.join(FORMATS)}, not {self.format!r}.")
+        if self.encoding is not None:
+            check_encoding(self.encoding)
+        if self.delimiter in ("tab", r"\t"):  # a real tab is hard to type in a shell
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise InputError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}.")
+        if self.label is not None and self.label_column is not None:
+            raise InputError("Give either --label or --label-column, not both.")
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that was asked for."""
+        asked = [*self.text_columns, self.label_column, self.id_column, self.date_column]
+        return [column for column in asked if column is not None]
+
+
+DEFAULTS = Options()

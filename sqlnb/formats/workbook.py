@@ -1,0 +1,75 @@
+"""Spreadsheets: xlsx, xls and ods."""
+
+import io
+from typing import Any
+
+from sqlnb.errors import InputError
+from sqlnb.formats.header import MAX_PREAMBLE, grid_table
+from sqlnb.formats.names import LABELS, TEXTS, fold
+from sqlnb.formats.options import Options
+from sqlnb.formats.source import Source
+from sqlnb.formats.table import Table
+
+Sheet = list[tuple[int, list[Any]]]
+
+
+def read_workbook(source: Source, options: Options) -> Table:
+    """Read the first sheet with the familiar or asked-for column names, else the longest."""
+    sheets = _visible_sheets(source)
+    if not sheets:
+        return Table([], iter(()))
+    asked = {fold(column) for column in options.columns}
+
+    def familiarity(name: str) -> int:
+        rows = [{fold(str(cell)) for cell in cells} for _, cells in sheets[name][:MAX_PREAMBLE]]
+        return max(2 * len(row & asked) + bool(row & TEXTS) + bool(row & LABELS) for row in rows)
+
+    name = max(sheets, key=lambda name: (familiarity(name) >= 2, len(sheets[name])))
+    if familiarity(name) >= 2:
+        name = max(sheets, key=familiarity)
+    table = grid_table(iter(sheets.pop(name)), source, options, unit="row")
+    if sheets:
+        table.remarks.insert(0, f"sheet {name!r} only, not {', '.join(map(repr, sheets))}")
+    return table
+
+
+def _visible_sheets(source: Source) -> dict[str, Sheet]:
+    """Those that hold anything, as their rows that do."""
+    import zipfile
+
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    with source.binary() as file:
+        data = file.read()
+    sheets = {}
+    try:
+        if data.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                expanded = sum(member.file_size for member in archive.infolist())
+            source.check_expansion(expanded, len(data))
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
+            for sheet in workbook.sheets_metadata:
+                if (sheet.typ, sheet.visible) == (
+                    SheetTypeEnum.WorkSheet,
+                    SheetVisibleEnum.Visible,
+                ):
+                    content = workbook.get_sheet_by_name(sheet.name)
+                    rows = enumerate(content.to_python(), (content.start or (0, 0))[0] + 1)
+                    sheets[sheet.name] = [
+                        (number, [*map(_whole, cells)])
+                        for number, cells in rows
+                        if any(str(cell).strip() for cell in cells)
+                    ]
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # zipfile and calamine have many ways to say "damaged"
+        raise source.error(
+            f"This is not a workbook that can be read ({error}). "
+            "Save it again as xlsx with no password, or give the right --format."
+        ) from None
+    return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _whole(cell: Any) -> Any:
+    """A sheet stores 42 as 42.0."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
