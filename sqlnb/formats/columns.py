@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 from sqlnb.errors import InputError
 from sqlnb.formats.names import HEADINGS, LABELS, TEXTS, count_words, fold, is_figure, last_word
@@ -133,13 +132,10 @@ def _find_label(table: Table, free: list[str]) -> str:
 
 def _holds_labels(cells: list[str], alone: bool) -> bool:
     """Labels repeat, and are neither amounts nor dates. `alone`: no other column is left."""
-    values = set(cells)
-    figures = [value for value in values if is_figure(value)]
-    if 2 * sum(not value.removesuffix(".0").lstrip("+-").isdecimal() for value in figures) > len(
-        values
-    ):
-        return False
-    if fmean(map(count_words, values)) > 5:
+    values = set(map(fold, cells))
+    figures = [cell for cell in cells if is_figure(cell)]
+    amounts = [cell for cell in figures if not cell.removesuffix(".0").lstrip("+-").isdecimal()]
+    if 2 * len(amounts) > len(cells) or sum(map(count_words, values)) > 5 * len(values):
         return False
     if len(values) == 1:  # the start of a file that is sorted by label, or a currency
         return alone or len(cells) > SAMPLE_ROWS / 2

@@ -12,6 +12,7 @@ from sqlnb.formats.table import Table
 from sqlnb.values import MAX_DOCUMENT
 
 DELIMITERS = ",;\t|"
+_QUOTED_FIELD = r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+(?:(?<!\\)"(?![^,;\t|\r\n])|\Z)'
 _EXCEL_HINT = r'"?sep=([^"\r\n])"?[\r\n]'
 
 
@@ -30,7 +31,7 @@ def read_delimited(source: Source, options: Options) -> Table:
 def header_delimiter(head: str) -> str | None:
     """The delimiter that sets a familiar column name apart in the first line."""
     line = head.lstrip().partition("\n")[0].partition("\r")[0]
-    for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
+    for delimiter in "\t" if "\t" in line else sorted(DELIMITERS, key=line.count, reverse=True):
         names = {fold(cell).strip('"') for cell in line.split(delimiter)}
         if delimiter in line and names & (TEXTS | LABELS):
             return delimiter
@@ -47,7 +48,9 @@ def _dialect(source: Source, options: Options) -> dict[str, Any]:
     if not delimiter and (not dialect["delimiter"] or '\\"' in head):
         import clevercsv
 
-        found = clevercsv.Detector().detect(head, dialect["delimiter"] or DELIMITERS)
+        # It stops at a NUL, and is misled by long quoted texts and by one that the head cuts.
+        sample = re.sub(_QUOTED_FIELD, '"text"', head.replace("\0", ""))
+        found = clevercsv.Detector().detect(sample, dialect["delimiter"] or DELIMITERS)
         if found and found.delimiter:
             dialect["delimiter"] = found.delimiter
             dialect["quotechar"] = "'" if found.quotechar == "'" else '"'
@@ -64,9 +67,9 @@ def _quotes_hold(source: Source, dialect: dict[str, Any]) -> bool:
     swallows_rows = False
     try:
         for cells in csv.reader(source.lines(), **dialect):
-            lines = "\t".join(cells).split("\n")
+            lines = [line for line in "\t".join(cells).split("\n") if line.strip()]
             if len(lines) > 1:
-                if any(line.count("\t") != len(cells) - 1 for line in lines if line.strip()):
+                if any(line.count("\t") != len(cells) - 1 for line in lines):
                     return True  # a real text of several lines
                 swallows_rows = True
     except csv.Error:

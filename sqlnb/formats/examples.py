@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sqlnb.errors import InputError
 from sqlnb.formats.folders import files_in, label_folders
-from sqlnb.formats.options import DEFAULTS, Notify, Options, silent
+from sqlnb.formats.options import DEFAULTS, Notify, Options, briefly, silent
 from sqlnb.formats.reader import Reader
 from sqlnb.formats.source import AnyPath, check_exists, unreadable
 from sqlnb.values import Example, as_moment, as_text, check_name
@@ -23,13 +23,13 @@ class Examples:
         self, paths: Sequence[AnyPath], options: Options = DEFAULTS, notify: Notify = silent
     ) -> None:
         self.unlabelled = 0  # records skipped so far for having no label
-        self._notify = notify
+        self._notify = briefly(notify)
         self._files: list[tuple[AnyPath, Options]] = []
         self._loose: list[Path] = []
         self._reader: Reader | None = None
         self._done = 0
         if options.label is not None:
-            options = replace(options, label=_label(options.label) or check_name("", "label"))
+            options = replace(options, label=check_name(_label(options.label), "label"))
         for path in paths:
             check_exists(path)
             try:

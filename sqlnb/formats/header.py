@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, zip_longest
-from statistics import median
 from typing import Any
 
 from sqlnb.formats.names import LABELS, TEXTS, count_words, fold, is_figure, last_word
@@ -48,7 +47,7 @@ def grid_table(grid: Grid, source: Source, options: Options, unit: str = "line")
                     "(or --format lines, for one text a line).",
                     number,
                 )
-            if cells != header:  # joined exports repeat theirs
+            if cells != header or width == 1:  # a header that is repeated is no record
                 yield number, dict(zip(columns, cells, strict=False))
 
     sample, all_records = peek(records())
@@ -68,7 +67,7 @@ def _find_header(rows: list[list[str]], source: Source, options: Options) -> int
     least = max(usual - 1, min(usual, 2))
     full = [place for place in range(len(top)) if filled[place] >= least]
 
-    asked = {fold(column) for column in options.columns if not column.isdecimal()}
+    asked = {fold(name) for name in options.columns if not name.removeprefix("column_").isdecimal()}
     for place, row in enumerate(top):
         names = {fold(cell[:200]) for cell in row}
         if asked and asked <= names and (place >= full[0] if full else True):
@@ -98,7 +97,9 @@ def _is_name(cell: str) -> bool:
 
 def _columns_below(rows: list[list[str]], place: int) -> Iterator[tuple[str, list[str]]]:
     """Each filled cell of a row, with the filled cells below it."""
-    below = [row for row in rows[place + 1 :] if row != rows[place]]
+    below = rows[place + 1 :]
+    if below.count(rows[place]) <= 1 + len(below) // 10:  # joined exports repeat their header
+        below = [row for row in below if row != rows[place]]
     for index, cell in enumerate(rows[place]):
         if cell:
             yield cell, [row[index] for row in below if index < len(row) and row[index]]
@@ -126,7 +127,7 @@ def _is_header(rows: list[list[str]], place: int) -> bool | None:
     if not all(map(_is_name, row)):
         return None if stands_alone else False
     shorter = any(
-        2 * count_words(cell) < median(map(count_words, cells)) for cell, cells in columns
+        2 * count_words(cell) * len(cells) < sum(map(count_words, cells)) for cell, cells in columns
     )
     if len(row) == 1:
         return None if shorter and count_words(row[0]) == 1 else False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import TypeAlias
 
 from sqlnb.errors import InputError
@@ -14,6 +15,17 @@ Notify: TypeAlias = Callable[[str], None]
 
 def silent(message: str) -> None:
     """The `Notify` that tells nobody."""
+
+
+def briefly(notify: Notify, most: int = 10) -> Notify:
+    """Pass on the first messages only: a folder can hold thousands of files."""
+    told = count(1)
+
+    def notify_briefly(message: str) -> None:
+        if (number := next(told)) <= most + 1:
+            notify(message if number <= most else "The choices for further files are not shown.")
+
+    return notify_briefly
 
 
 @dataclass(frozen=True)

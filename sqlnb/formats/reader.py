@@ -40,13 +40,12 @@ class Reader:
 
     def __init__(self, path: AnyPath, options: Options, plain: str | None) -> None:
         self.source = source = Source(path, options.encoding)
-        self.options = options
+        self._options = options
         self.format = recognize(source, options, plain)
         self.table = table = _READERS[self.format](source, options)
-        if plain is None and table.fixed and self.format != "fasttext":
-            empty = not source.start.strip()
-            if not empty and options.label_column is None:
-                raise source.error("Such a file holds no labels. Give it a --label.")
+        has_labels = not table.fixed or "label" in table.columns or options.label_column
+        if plain is None and not has_labels and source.start.strip():
+            raise source.error("Such a file holds no labels. Give it a --label.")
         self.columns = Columns([])
         if table.fixed or table.sample:
             try:
@@ -62,13 +61,13 @@ class Reader:
     def choices(self) -> str | None:
         """What was decided for the user, if anything."""
         said = list(self.table.remarks)
-        guessed = self.is_legacy_text and not self.options.encoding
+        guessed = self.is_legacy_text and not self._options.encoding
         if guessed and not self.source.encoding.startswith("utf"):
             said.append(f"encoding {self.source.encoding}")
         if not self.table.fixed:
-            if self.columns.texts and not self.options.text_columns:
+            if self.columns.texts and not self._options.text_columns:
                 said.append(f"text from {' + '.join(map(repr, self.columns.texts))}")
-            if self.columns.label is not None and self.options.label_column is None:
+            if self.columns.label is not None and self._options.label_column is None:
                 said.append(f"label from {self.columns.label!r}")
         return f"{self.source.name}: {'; '.join(said)}." if said else None
 

@@ -9,12 +9,12 @@ from sqlnb.formats.plain import FASTTEXT_LABEL
 from sqlnb.formats.source import Source
 
 _FORMAT_OF = {
-    **dict.fromkeys([".csv"], "csv"),
+    ".csv": "csv",
     **dict.fromkeys([".tsv", ".tab"], "tsv"),
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
-    **dict.fromkeys([".json"], "json"),
+    ".json": "json",
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "xlsx"),
-    **dict.fromkeys([".eml"], "eml"),
+    ".eml": "eml",
     **dict.fromkeys([".mbox", ".mbx"], "mbox"),
 }
 _TEXT_EXTENSIONS = (".txt", ".text", ".md", ".html", ".htm")
@@ -73,10 +73,11 @@ def _mail_format(start: bytes) -> str | None:
     if block is None:
         return None
     names = set(re.findall(rb"(?m)^[^\s:]+(?=:)", block[2].lower()))
-    if block[1]:
-        return "mbox"
     usual = {b"from", b"to", b"subject", b"date", b"received", b"message-id", b"return-path"}
-    return "eml" if len(names & usual) >= 2 and names - {b"subject", b"date", b"to"} else None
+    if block[1] and names & usual:
+        return "mbox"
+    is_memo = names <= {b"to", b"subject", b"date"}
+    return "eml" if len(names & usual) >= 2 and not is_memo else None
 
 
 def _is_table(head: str, delimiters: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sqlnb.formats.folders import files_in
-from sqlnb.formats.options import DEFAULTS, Notify, Options, silent
+from sqlnb.formats.options import DEFAULTS, Notify, Options, briefly, silent
 from sqlnb.formats.reader import Reader
 from sqlnb.formats.source import AnyPath, check_exists, unreadable
 from sqlnb.formats.table import Row
@@ -17,7 +17,7 @@ class Rows:
 
     def __init__(self, path: AnyPath, options: Options = DEFAULTS, notify: Notify = silent) -> None:
         check_exists(path)
-        self._options, self._notify = options, notify
+        self._options, self._notify = options, briefly(notify)
         self._done = 0
         self._files: list[tuple[Path, str | None]] = []
         self.reader: Reader | None = None  # a folder has none of its own

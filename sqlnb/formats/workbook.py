@@ -1,7 +1,7 @@
 """Spreadsheets: xlsx, xls and ods."""
 
 import io
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlnb.errors import InputError
 from sqlnb.formats.header import MAX_PREAMBLE, grid_table
@@ -9,6 +9,9 @@ from sqlnb.formats.names import LABELS, TEXTS, fold
 from sqlnb.formats.options import Options
 from sqlnb.formats.source import Source
 from sqlnb.formats.table import Table
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 Sheet = list[tuple[int, list[Any]]]
 
@@ -24,9 +27,9 @@ def read_workbook(source: Source, options: Options) -> Table:
         rows = [{fold(str(cell)) for cell in cells} for _, cells in sheets[name][:MAX_PREAMBLE]]
         return max(2 * len(row & asked) + bool(row & TEXTS) + bool(row & LABELS) for row in rows)
 
-    name = max(sheets, key=lambda name: (familiarity(name) >= 2, len(sheets[name])))
-    if familiarity(name) >= 2:
-        name = max(sheets, key=familiarity)
+    name = max(sheets, key=familiarity)
+    if familiarity(name) < 2:
+        name = max(sheets, key=lambda name: len(sheets[name]))
     table = grid_table(iter(sheets.pop(name)), source, options, unit="row")
     if sheets:
         table.remarks.insert(0, f"sheet {name!r} only, not {', '.join(map(repr, sheets))}")
@@ -49,17 +52,11 @@ def _visible_sheets(source: Source) -> dict[str, Sheet]:
             source.check_expansion(expanded, len(data))
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             for sheet in workbook.sheets_metadata:
-                if (sheet.typ, sheet.visible) == (
-                    SheetTypeEnum.WorkSheet,
-                    SheetVisibleEnum.Visible,
+                if (
+                    sheet.typ == SheetTypeEnum.WorkSheet
+                    and sheet.visible == SheetVisibleEnum.Visible
                 ):
-                    content = workbook.get_sheet_by_name(sheet.name)
-                    rows = enumerate(content.to_python(), (content.start or (0, 0))[0] + 1)
-                    sheets[sheet.name] = [
-                        (number, [*map(_whole, cells)])
-                        for number, cells in rows
-                        if any(str(cell).strip() for cell in cells)
-                    ]
+                    sheets[sheet.name] = _filled_rows(workbook, sheet.name)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # zipfile and calamine have many ways to say "damaged"
@@ -68,6 +65,15 @@ def _visible_sheets(source: Source) -> dict[str, Sheet]:
             "Save it again as xlsx with no password, or give the right --format."
         ) from None
     return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _filled_rows(workbook: "CalamineWorkbook", name: str) -> Sheet:
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    return [
+        (number, [*map(_whole, cells)])
+        for number, cells in enumerate(sheet.iter_rows() if sheet.height else (), 1)
+        if cells.count("") < len(cells) and any(str(cell).strip() for cell in cells)
+    ]
 
 
 def _whole(cell: Any) -> Any:
