@@ -86,6 +86,11 @@ def _find_texts(table: Table, free: list[str]) -> list[str]:
     if prose and not set(prose) & set(named):  # a "title" of Mr and Ms, a "review" of 1 to 5
         named = [column for column in named if _words(table, column) * 3 > _words(table, prose[0])]
     bodies = [column for column in named if last_word(column) not in HEADINGS]
+    most = max((_words(table, column) for column in bodies), default=0)
+    if len(bodies) > 1 and most:  # a bank's "Description" beside a mostly empty "Memo"
+        minor = [column for column in bodies if 3 * _words(table, column) < most]
+        named = [column for column in named if column not in minor]
+        bodies = [column for column in bodies if column not in minor]
     if len(bodies) == 1 or (len(named) == 1 and set(prose) <= set(named)):
         return named + _spill(table, named[-1])  # a subject goes with its body
     if not named and len(prose) < 2:

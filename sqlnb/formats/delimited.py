@@ -31,6 +31,8 @@ def read_delimited(source: Source, options: Options) -> Table:
 def header_delimiter(head: str) -> str | None:
     """The delimiter that sets a familiar column name apart in the first line."""
     line = head.lstrip().partition("\n")[0].partition("\r")[0]
+    if fold(line) == "text":
+        return ","
     for delimiter in "\t" if "\t" in line else sorted(DELIMITERS, key=line.count, reverse=True):
         names = {fold(cell).strip('"') for cell in line.split(delimiter)}
         if delimiter in line and names & (TEXTS | LABELS):
@@ -64,6 +66,8 @@ def _dialect(source: Source, options: Options) -> dict[str, Any]:
 
 def _quotes_hold(source: Source, dialect: dict[str, Any]) -> bool:
     """Whether tab-separated fields are quoted as in CSV: as often, a quote is just a character."""
+    if re.match(r'"[^"\t\n]*"\t"', source.head):  # every field is quoted
+        return True
     swallows_rows = False
     try:
         for cells in csv.reader(source.lines(), **dialect):

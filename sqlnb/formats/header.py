@@ -29,6 +29,8 @@ def grid_table(grid: Grid, source: Source, options: Options, unit: str = "line")
     remarks = []
     if position is None:
         header, titles, width = None, None, _usual([len(row) for row in rows])
+        # Rows that are wider than others hold unquoted delimiters, and will be refused.
+        width = min([width, *(len(row) for row in rows if len(row) > 1)])
         remarks.append("no header")
     else:
         number, header = next(islice(grid, position, None))
@@ -60,6 +62,8 @@ def _usual(numbers: list[int]) -> int:
 
 
 def _find_header(rows: list[list[str]], source: Source, options: Options) -> int | None:
+    if [fold(cell[:200]) for cell in rows[0]] == ["text"]:
+        return 0
     top = rows[:MAX_PREAMBLE]
     filled = [sum(map(bool, row)) for row in rows]
     # One less will do, as the column of row numbers often has no name; but a title is one cell.

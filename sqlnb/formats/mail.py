@@ -7,8 +7,10 @@ from email import message_from_bytes
 from email.errors import MessageError
 from email.header import decode_header
 from email.message import Message
+from email.policy import Compat32
 from email.utils import parsedate_to_datetime
 from itertools import chain, pairwise
+from typing import Any
 
 from sqlnb.formats.encoding import detect_encoding
 from sqlnb.formats.options import Options
@@ -17,11 +19,18 @@ from sqlnb.formats.source import Source
 from sqlnb.formats.table import Row, Table
 
 MAX_MESSAGE = 200_000_000  # bytes, attachments included
-_MAX_HEADER = 10_000  # characters kept of a header; decoding one takes quadratic time
+_MAX_HEADER = 4000  # characters
 
 _COLUMNS = ["message_id", "date", "from", "subject"]
 _ENVELOPE = re.compile(rb"From (?:.*\d:\d\d|\S*\s*$)")
 _HEADER = re.compile(rb"[!-9;-~]+:")
+
+
+class _ShortHeaders(Compat32):
+    """Parsing a header takes quadratic time, and anyone can send a mail."""
+
+    def header_fetch_parse(self, name: str, value: str) -> Any:
+        return super().header_fetch_parse(name, value[:_MAX_HEADER])
 
 
 def read_eml(source: Source, options: Options) -> Table:
@@ -58,7 +67,8 @@ def _table(messages: Iterator[bytes], source: Source, options: Options) -> Table
                 problem = f"A message is limited to {MAX_MESSAGE:,} bytes."
                 raise source.error(problem, number, "message")
             try:
-                yield number, _row(message_from_bytes(data), options.encoding)
+                message = message_from_bytes(data, policy=_ShortHeaders())
+                yield number, _row(message, options.encoding)
             except RecursionError:
                 raise source.error("Its parts are nested too deep.", number, "message") from None
 
@@ -76,7 +86,7 @@ def _row(message: Message, encoding: str | None) -> Row:
 def _header(message: Message, name: str, encoding: str | None) -> str:
     value = message.get(name, "")
     if isinstance(value, str):  # else it holds raw 8-bit text
-        value = " ".join(value[:_MAX_HEADER].split())
+        value = " ".join(value.split())
     try:
         pieces = decode_header(value)
     except MessageError:

@@ -135,3 +135,16 @@ def test_any_grid_is_read_or_refused_by_name(tmp_path_factory, grid):
         assert len(list(Examples([path]))) <= len(grid)
     except InputError as error:
         assert str(path) in str(error) and "--" in str(error)
+
+
+def test_a_description_wins_over_columns_that_say_little(read):
+    assert read(table("Details,Description,Memo,Category", "DEBIT,{text},,{label}")) == PAIRS
+
+
+def test_unquoted_commas_in_a_table_without_a_header_are_refused(read):
+    with pytest.raises(InputError, match="line 1: This row has 3 fields"):
+        read("ham,win a prize, now\nspam,hi there you, ok\nham,see you at home\n")
+
+
+def test_a_lone_text_column_is_not_split(read):
+    assert read("Text\none; two\ntext\n", label="a") == [("one; two", "a"), ("text", "a")]

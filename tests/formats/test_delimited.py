@@ -127,3 +127,8 @@ def test_rows_without_a_label_are_counted_and_those_without_a_text_kept(save):
 def test_an_impossible_option_is_named(options):
     with pytest.raises(InputError, match=f"--{next(iter(options))}"):
         Options(**options)
+
+
+def test_a_cut_off_file_of_quoted_tabs_is_refused(read):
+    with pytest.raises(InputError, match="line 3: A quoted field is not closed"):
+        read('"text"\t"label"\n"hi"\t"a"\n"cut', "data.tsv")
