@@ -40,13 +40,14 @@ def _fasttext_records(source: Source) -> Iterator[tuple[int, Row]]:
 
 
 def html_text(html: str) -> str:
-    """The words that a browser shows: blocks part them, inline tags and comments do not."""
+    """The words that a browser shows, then where the links lead, as plain text would spell out."""
     from selectolax.lexbor import LexborHTMLParser
 
     page = LexborHTMLParser(html)
     page.strip_tags(["script", "style"])
     blocks = "p,div,br,hr,li,dt,dd,td,th,h1,h2,h3,h4,h5,h6,blockquote,pre,title,option,section"
-    for block in page.css(blocks):
+    for block in page.css(blocks):  # these part words; inline tags and comments do not
         block.insert_before("\n")
         block.insert_after("\n")
-    return page.text()
+    links = (link.attributes.get("href") or "" for link in page.css("a[href]"))
+    return "\n".join([page.text(), *links])

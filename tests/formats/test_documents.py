@@ -50,7 +50,7 @@ def test_any_fasttext_lines_come_back(tmp_path_factory, pairs):
 
 
 def test_mail_is_decoded_and_html_read_as_its_text(read):
-    html = "<style>p{}</style><p>Cr<!-- x -->è<b>me</b></p><p>&amp; more<br>cake</p>"
+    html = "<style>p{}</style><p>Cr<!-- x -->è<a href=/buy>me</a></p><p>&amp; more<br>cake</p>"
     message = f"""From: =?utf-8?q?Caf=C3=A9?= <shop@example.com>
 Subject: =?iso-8859-1?q?d=E9j=E0?= vu
 Content-Type: multipart/mixed; boundary=outer
@@ -74,7 +74,7 @@ an attachment
 --outer--
 """
     [(text, _)] = read(message, "a.eml", label="x")
-    assert " ".join(text.split()) == "déjà vu Café <shop@example.com> Crème & more cake"
+    assert " ".join(text.split()) == "déjà vu Café <shop@example.com> Crème & more cake /buy"
 
 
 @pytest.mark.parametrize("kind", ["text/plain; charset=made-up", "multipart/mixed; boundary=lost"])
