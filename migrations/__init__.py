@@ -1,0 +1,1 @@
+"""The Alembic revisions of sqlnb's tables, which `sqlnb.upgrade` runs."""

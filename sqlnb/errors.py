@@ -18,7 +18,7 @@ class SchemaError(Error):
 
 
 class DatabaseError(Error):
-    """The database failed or refused. The driver's exception is the `__cause__`."""
+    """The database failed or refused. The original exception is the `__cause__`."""
 
 
 class BusyError(DatabaseError):

@@ -4,15 +4,18 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from numbers import Real
 from typing import NamedTuple, TypeAlias
 from uuid import UUID
 
 from sqlnb.errors import InputError
 
-MAX_DOCUMENT = 20_000_000  # characters: six times War and Peace
+MAX_DOCUMENT = 10_000_000  # characters: three times War and Peace
 MAX_NAME = 500  # characters; with MAX_SOURCE, fits a Postgres index entry of 2,704 bytes
 MAX_SOURCE = 130
-MAX_COUNT = 10**9
+MAX_COUNT = 10**9  # of one token in one document
+MAX_WEIGHT = 10**6
+MAX_TOTAL = 10**15  # of all tokens under one label: exact as a float, far from overflow
 
 Document: TypeAlias = str | Mapping[str, int]
 Id: TypeAlias = str | int | UUID
@@ -44,6 +47,16 @@ def check_name(name: object, kind: str, limit: int = MAX_NAME) -> str:
     return str.__str__(name)  # a plain str, also from an enum member or a NumPy string
 
 
+def check_source(source: object) -> str:
+    return "" if source == "" else check_name(source, "source", MAX_SOURCE)
+
+
+def check_share(share: object, kind: str) -> float:
+    if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) <= 1:
+        raise InputError(f"The {kind} must be a number from 0 to 1, not {share!r}.")
+    return float(share)
+
+
 def check_count(count: object, kind: str, least: int = 0, most: int = MAX_COUNT) -> int:
     if isinstance(count, bool) or not hasattr(count, "__index__"):
         raise InputError(f"The {kind} must be a whole number, not {count!r}.")
@@ -68,7 +81,7 @@ def as_text(cell: object) -> str:
         return ""
     if isinstance(cell, bool):
         return "true" if cell else "false"
-    if isinstance(cell, float | Decimal) and abs(cell) < 1e16 and cell == int(cell):
+    if isinstance(cell, float | Decimal) and -1e16 < cell < 1e16 and cell == int(cell):
         return str(int(cell))
     return str(cell)
 

@@ -1,0 +1,109 @@
+"""Score many documents at once. The database gives each distinct token's terms; NumPy adds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from sqlnb.model import Model
+from sqlnb.prediction import Scores, known_share, stored_fit
+from sqlnb.store import scores
+from sqlnb.store.database import Store
+from sqlnb.store.scores import Settings
+from sqlnb.tokenizers import Tokenizer
+from sqlnb.values import Document
+
+
+class Bags:
+    """Which document holds which token how often, as three parallel arrays."""
+
+    def __init__(self, documents: Sequence[Document], tokenizer: Tokenizer) -> None:
+        self.size = len(documents)
+        self.numbers: dict[str, int] = defaultdict(count().__next__)
+        numbered: list[int] = []
+        lengths = []
+        given: dict[int, int] = {}  # the counts that mappings state, by position in `numbered`
+        for tokens in map(tokenizer.tokens, documents):
+            if isinstance(tokens, dict):
+                given.update(enumerate(tokens.values(), len(numbered)))
+            numbered += map(self.numbers.__getitem__, tokens)
+            lengths.append(len(tokens))
+        pairs = np.repeat(np.arange(self.size) << 32, lengths) | np.array(numbered, np.int64)
+        distinct, self.count = np.unique(pairs, return_counts=True)
+        self.count[np.searchsorted(distinct, pairs[list(given)])] = list(given.values())
+        self.document, self.token = distinct >> 32, distinct & 0xFFFFFFFF
+        self.distinct_counts = np.unique(self.count)
+
+    def per_document(self, values: Any) -> Any:
+        return np.bincount(self.document, values, self.size)
+
+
+class Lookup:
+    """What one snapshot of the model says about a batch's tokens."""
+
+    def __init__(
+        self, bags: Bags, method: str, rows: Sequence[Any], frequencies: list[float]
+    ) -> None:
+        self.bags, self.method = bags, method
+        ids, self.labels, self.documents, priors, bases, calibrations, packed = zip(
+            *sorted(map(tuple, rows)), strict=True
+        )
+        self.priors, self.bases = np.array(priors), np.array(bases)
+        self.fit = stored_fit(calibrations[0], method)
+        self.frequency = np.array(frequencies)[np.searchsorted(bags.distinct_counts, bags.count)]
+        terms = np.fromstring(next(filter(None, packed), ""), np.int64, sep=" ").reshape(-1, 3)
+        terms = terms[np.argsort(terms[:, 1], kind="stable")]
+        self._by_label = np.split(terms, np.searchsorted(terms[:, 1], ids[1:]))
+        is_known = np.zeros(len(bags.numbers), bool)
+        is_known[terms[:, 0]] = True
+        self.known = is_known[bags.token]
+
+    def terms(self, label: int) -> Any:
+        """What each token of each document adds to this label, beyond the label's base."""
+        rows = self._by_label[label]
+        by_token = np.zeros(len(self.bags.numbers))
+        by_token[rows[:, 0]] = rows[:, 2] / scores.TERM_SCALE
+        return by_token[self.bags.token] * self.frequency
+
+    def add_up(self) -> "Sums":
+        return Sums(self)
+
+
+class Sums:
+    """A batch's scores, kept as arrays so that they travel cheaply from a worker."""
+
+    def __init__(self, lookup: Lookup) -> None:
+        bags, total = lookup.bags, lookup.bags.per_document
+        self._shared = lookup.method, lookup.fit, lookup.labels, lookup.documents
+        self._scores = np.outer(total(lookup.frequency * lookup.known), lookup.bases)
+        self._scores += lookup.priors
+        evidence = np.zeros(bags.size)
+        for label in range(len(lookup.labels)):
+            sums = total(lookup.terms(label))
+            self._scores[:, label] += sums
+            np.maximum(evidence, sums, out=evidence)
+        is_word = np.array([" " not in token for token in bags.numbers], bool)[bags.token]
+        words, known = bags.count * is_word, bags.count * lookup.known
+        figures = [total(words * lookup.known), total(words), total(known), total(bags.count)]
+        self._figures = np.column_stack([evidence, *figures])
+
+    def __iter__(self) -> Iterator[Scores]:
+        for row, (evidence, *figures) in zip(self._scores, self._figures.tolist(), strict=True):
+            yield Scores(*self._shared, row.tolist(), evidence, figures[2], known_share(*figures))
+
+
+def look_up(model: Model, documents: Sequence[Document]) -> Lookup | None:
+    """None if the model is untrained."""
+
+    def statement(store: Store, settings: Settings) -> Lookup | None:
+        bags = model.compute(partial(Bags, documents, settings.tokenizer))
+        rows = scores.terms(store, model.name, settings, bags.numbers)
+        if not rows:
+            return None
+        frequencies = scores.frequencies(store, settings.method, bags.distinct_counts.tolist())
+        return model.compute(partial(Lookup, bags, settings.method, rows, frequencies))
+
+    return model.query(statement)

@@ -1,0 +1,176 @@
+"""Open a database that was given as a path or a URL. Only here are connection settings made."""
+
+import os
+import re
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any
+from weakref import WeakSet
+
+import sqlalchemy as sa
+
+from sqlnb.errors import DatabaseError, InputError
+
+LOCK_WAIT = 120  # seconds that a SQLite writer waits for its turn
+_LOOKS_LIKE_URL = re.compile(r"[\w+]+://|(postgres|postgresql|sqlite)(\+\w+)?:|.*password=")
+
+_file_engines: WeakSet[sa.Engine] = WeakSet()
+
+
+def _close_idle_files() -> None:
+    """A child that inherits an open SQLite connection believes in locks that it does not hold."""
+    for engine in list(_file_engines):
+        engine.dispose()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_idle_files)
+
+
+def parse(location: str | os.PathLike[str] | sa.URL) -> sa.URL:
+    """The URL of a location, with a driver that works without an event loop."""
+    if not isinstance(location, sa.URL):
+        name = os.fspath(location)
+        if not name or "\0" in name:
+            raise InputError("The database must be a file's path or a URL.")
+        is_url = _LOOKS_LIKE_URL.match(name)
+        location = _parse_url(name) if is_url else sa.URL.create("sqlite", database=name)
+    backend = location.get_backend_name()
+    if backend == "sqlite":
+        name = location.database or ":memory:"
+        if name != ":memory:" and "uri" not in location.query:
+            name = str(Path(name).expanduser().absolute())
+        return location.set(drivername="sqlite", database=name)
+    if backend not in ("postgres", "postgresql"):
+        raise InputError(f"sqlnb works with SQLite and Postgres, not {backend}.")
+    driver = "psycopg2" if location.drivername.endswith("+psycopg2") else "psycopg"
+    return location.set(drivername=f"postgresql+{driver}")
+
+
+def _parse_url(name: str) -> sa.URL:
+    try:
+        url = sa.make_url(name)
+        if url.password is None or "@" not in f"{url.host}{url.database}":
+            return url
+    except (sa.exc.ArgumentError, ValueError):
+        pass
+    raise InputError(  # without the URL itself, which may hold a password
+        "The database URL cannot be read. Write it like postgresql://user:password@host/name, "
+        "with special characters percent-encoded (@ is %40)."
+    )
+
+
+def describe(url: sa.URL) -> str:
+    """A name for messages, with no password."""
+    if url.get_backend_name() == "sqlite":
+        return url.database or ":memory:"
+    return str(sa.URL.create("postgresql", url.username, None, url.host, url.port, url.database))
+
+
+def file_of(url: sa.URL) -> Path | None:
+    is_file = url.drivername == "sqlite" and url.database != ":memory:" and "uri" not in url.query
+    return Path(url.database) if is_file and url.database else None
+
+
+def open_engine(url: sa.URL) -> sa.Engine:
+    """An engine in autocommit mode: a read is one round trip, and writes begin by themselves."""
+    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
+    if url.drivername != "sqlite":
+        return _open_postgres(url, options)
+    options |= {"poolclass": sa.QueuePool, "max_overflow": -1}
+    if path := file_of(url):
+        engine = sa.create_engine(url, creator=lambda: _connect(path), **options)
+        sa.event.listen(engine, "checkout", _discard_if_outdated)
+        _file_engines.add(engine)
+        return engine
+    if url.database == ":memory:":  # each connection would be a database of its own
+        options |= {"pool_size": 1, "max_overflow": 0, "pool_timeout": LOCK_WAIT}
+    arguments = {"check_same_thread": False, "timeout": LOCK_WAIT}
+    return sa.create_engine(url, connect_args=arguments, **options)
+
+
+def _open_postgres(url: sa.URL, options: dict[str, Any]) -> sa.Engine:
+    defaults = {"connect_timeout": "10", "client_encoding": "utf8"}
+    try:
+        engine = sa.create_engine(url.set(query=defaults | dict(url.query)), **options)
+    except ImportError as error:
+        raise DatabaseError(
+            'Postgres needs the "postgres" extra: pip install ".[postgres]" in sqlnb\'s folder '
+            f"({error})."
+        ) from error
+    if engine.driver == "psycopg":
+        sa.event.listen(engine, "connect", _prepare_only_if_direct)
+    return engine
+
+
+def _prepare_only_if_direct(driver: Any, _record: object) -> None:
+    # A pooler such as PgBouncer may lose prepared statements. It shows by a made-up process id.
+    if driver.execute("SELECT pg_backend_pid()").fetchone()[0] != driver.info.backend_pid:
+        driver.prepare_threshold = None
+    driver.commit()
+
+
+def create_file(path: Path) -> None:
+    """Make a new SQLite file, in WAL mode so that readers and the writer never block each other."""
+    if path.exists() and path.stat().st_size:
+        return
+    driver = sqlite3.connect(path)
+    try:
+        wait_for_lock(driver, "PRAGMA journal_mode = WAL")
+    finally:
+        driver.close()
+
+
+def wait_for_lock(driver: Any, statement: str) -> None:
+    """Take SQLite's write lock in short waits, because Ctrl-C cannot end a long one."""
+    deadline = time.monotonic() + LOCK_WAIT
+    driver.execute("PRAGMA busy_timeout = 50")
+    try:
+        while True:
+            try:
+                driver.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if "BUSY" not in error.sqlite_errorname or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.001)
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {LOCK_WAIT * 1000}")
+
+
+class _Snapshot(sqlite3.Connection):
+    """A connection that takes the file to be immutable, good while `state` still holds."""
+
+    path: Path
+    state: tuple[int, bool]
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    uri = path.as_uri()
+    driver = sqlite3.connect(f"{uri}?mode=rw", LOCK_WAIT, uri=True, check_same_thread=False)
+    try:
+        driver.execute("PRAGMA cache_size = -65536")
+    except sqlite3.Error as error:
+        driver.close()
+        state = _state(path)
+        if state[1] or error.sqlite_errorname not in (
+            "SQLITE_READONLY_DIRECTORY",
+            "SQLITE_CANTOPEN",
+        ):
+            raise
+        # In a read-only folder, a WAL database that nobody has open can be read only this way.
+        driver = sqlite3.connect(
+            f"{uri}?immutable=1", uri=True, check_same_thread=False, factory=_Snapshot
+        )
+        driver.path, driver.state = path, state
+    return driver
+
+
+def _discard_if_outdated(driver: object, *_: object) -> None:
+    if isinstance(driver, _Snapshot) and driver.state != _state(driver.path):
+        raise sa.exc.DisconnectionError
+
+
+def _state(path: Path) -> tuple[int, bool]:
+    return path.stat().st_mtime_ns, Path(f"{path}-wal").exists()

@@ -1,0 +1,66 @@
+"""The tables as the migrations leave them.
+
+There are no foreign keys, which would double the time of a bulk load; `sqlnb check` verifies
+what they would. The `by_id` columns hold the part of a count that documents with an id own,
+which `untrain` may not take.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+VERSION_TABLE = "sqlnb_version"
+
+
+def declared_tables(*, postgres: bool) -> sa.MetaData:
+    metadata = sa.MetaData()
+    key = sa.Text(collation="C" if postgres else None)
+    moment = sa.DateTime(timezone=True)
+
+    def required(**types: Any) -> list[sa.Column[Any]]:
+        return [sa.Column(name, type_, nullable=False) for name, type_ in types.items()]
+
+    sa.Table(
+        "sqlnb_models",
+        metadata,
+        sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
+        *required(name=key, tokenizer=sa.Text, tokenizer_version=sa.Text, method=sa.Text),
+        *required(vocabulary=sa.BigInteger),
+        *required(calibration=sa.Text),  # JSON: method -> fit and threshold
+        *required(label_columns=sa.Text),  # JSON: table -> the column its labels come from
+        *required(updated_at=moment),
+        sa.UniqueConstraint("name", name="sqlnb_models_name"),
+    )
+    sa.Table(
+        "sqlnb_labels",
+        metadata,
+        # Scoring finds a label once per count row, which SQLite does fastest by rowid.
+        sa.Column("model_id", sa.Integer, primary_key=postgres, nullable=False),
+        sa.Column("id", sa.BigInteger if postgres else sa.Integer, sa.Identity(), primary_key=True),
+        *required(name=key, documents=sa.BigInteger, tokens=sa.BigInteger),
+        *required(documents_by_id=sa.BigInteger, tokens_by_id=sa.BigInteger),
+        sa.UniqueConstraint("model_id", "name", name="sqlnb_labels_name"),
+    )
+    sa.Table(
+        "sqlnb_counts",
+        metadata,
+        *required(model_id=sa.Integer, token=key, label_id=sa.BigInteger, count=sa.BigInteger),
+        sa.Column("by_id", sa.BigInteger, nullable=False, server_default="0"),
+        sa.PrimaryKeyConstraint("model_id", "token", "label_id"),
+    )
+    sa.Table(
+        "sqlnb_documents",
+        metadata,
+        *required(model_id=sa.Integer, source=key, id=key, label_id=sa.BigInteger),
+        *required(weight=sa.Integer, digest=sa.Text, date=moment),
+        *required(tokens=sa.Text),  # JSON: token -> count
+        sa.PrimaryKeyConstraint("model_id", "source", "id"),
+    )
+    return metadata
+
+
+def include_name(name: str | None, type_: str, parent_names: object) -> bool:
+    """For Alembic's `context.configure(include_name=...)`: leave sqlnb's tables alone."""
+    ours = (VERSION_TABLE, *declared_tables(postgres=False).tables)
+    return not (type_ == "table" and name in ours)

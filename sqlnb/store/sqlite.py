@@ -1,0 +1,91 @@
+"""SQLite's dialect."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import OperationalError
+
+from sqlnb.errors import DatabaseError
+from sqlnb.store.dialect import Dialect
+
+OLDEST = (3, 35)  # RETURNING and MATERIALIZED
+
+
+class Sqlite(Dialect):
+    name = "sqlite"
+    greatest = "max"
+    bytewise = ""
+    concatenate = "group_concat"
+    lock_row = ""  # BEGIN IMMEDIATE has locked the whole file
+    label_index = ""
+    begin_write = "BEGIN IMMEDIATE"
+    begin_snapshot = "BEGIN"
+    errors_abort_transaction = False
+
+    def cast(self, expression: str, type_: str) -> str:
+        return expression if type_ == "timestamptz" else f"CAST({expression} AS {type_})"
+
+    def elements(self, parameter: str) -> str:
+        return f"json_each({parameter})"
+
+    def field(self, index: int) -> str:
+        return f"json_extract(value, '$[{index}]')"
+
+    def members(self, expression: str) -> str:
+        return f"json_each({expression})"
+
+    def probe(self, table: str, alias: str, condition: str) -> str:
+        return f"CROSS JOIN {table} AS {alias} ON {condition}"  # CROSS fixes the join order
+
+    def join_label(self, label_id: str) -> str:
+        return self.probe(self.labels, "l", f"l.id = {label_id}")
+
+    def delete(self, table: str, **key_types: str) -> str:
+        key = ", ".join(key_types)
+        return f"""
+            DELETE FROM {table} WHERE (model_id, {key})
+            IN (SELECT CAST(:model AS integer), {key} FROM {self.rows(":keys", **key_types)})"""
+
+    def has_tables(self, connection: Connection) -> bool:
+        found = f"SELECT 1 FROM sqlite_master WHERE name = '{self.version}'"
+        return connection.exec_driver_sql(found).scalar() is not None
+
+    def in_transaction(self, connection: Connection) -> bool:
+        driver: Any = connection.connection.driver_connection
+        return bool(driver.in_transaction)
+
+    def autocommits(self, connection: Connection) -> bool:
+        driver: Any = connection.connection.driver_connection
+        return driver.isolation_level is None or getattr(driver, "autocommit", None) is True
+
+
+class SqliteWithoutMath(Sqlite):
+    ln, sqrt, pow = "sqlnb_ln", "sqlnb_sqrt", "sqlnb_pow"
+
+
+_WITH_MATH, _WITHOUT_MATH = Sqlite(), SqliteWithoutMath()
+
+
+def dialect_of(connection: Connection) -> Sqlite:
+    """Probe each connection once: some builds of SQLite leave the math functions out."""
+    if "sqlnb" not in connection.info:
+        if (connection.dialect.server_version_info or OLDEST) < OLDEST:
+            raise DatabaseError("sqlnb needs SQLite 3.35 or newer; use a Python built with one.")
+        try:
+            connection.exec_driver_sql("SELECT ln(1), sqrt(1), pow(1, 1)").all()
+            connection.info["sqlnb"] = _WITH_MATH
+        except OperationalError:
+            register = connection.connection.create_function
+            register(_WITHOUT_MATH.ln, 1, partial(_null_or, math.log))
+            register(_WITHOUT_MATH.sqrt, 1, partial(_null_or, math.sqrt))
+            register(_WITHOUT_MATH.pow, 2, partial(_null_or, math.pow))
+            connection.info["sqlnb"] = _WITHOUT_MATH
+    dialect: Sqlite = connection.info["sqlnb"]
+    return dialect
+
+
+def _null_or(function: Callable[..., float], *arguments: float | None) -> float | None:
+    return None if None in arguments else function(*arguments)

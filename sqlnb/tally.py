@@ -1,0 +1,240 @@
+"""Count documents in memory, a bounded batch at a time. Knows no database."""
+
+import hashlib
+import pickle
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from typing import IO, Any, NamedTuple, Self, TypeAlias
+
+import orjson
+
+from sqlnb.errors import Error, InputError
+from sqlnb.tokenizers import Tokenizer
+from sqlnb.values import Document, Example, as_moment, check_id, check_name
+
+BATCH_DOCUMENTS = 20_000
+BATCH_COUNTS = 750_000
+
+Key: TypeAlias = tuple[str, str]  # source and id
+
+
+class Lesson(NamedTuple):
+    """What one document with an id teaches."""
+
+    label: str
+    weight: int
+    tokens: str  # JSON
+    digest: str
+    date: datetime | None
+
+
+def digest(document: Document) -> str:
+    """Tells `sync` that a text is unchanged without tokenizing it."""
+    if not isinstance(document, str):
+        return ""
+    return hashlib.blake2s(document.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
+
+
+def checked(example: Any) -> Example:
+    """An example with its label, id and date as they are stored."""
+    if not isinstance(example, tuple | list):
+        is_row = isinstance(example, Iterable) and not isinstance(example, str | Mapping)
+        example = tuple(example) if is_row else ()
+    if not 2 <= len(example) <= 4:
+        raise InputError("An example must be (text, label), (text, label, id) or an Example.")
+    text, label, id, date, *_ = *example, None, None
+    if id is None and date is not None:
+        raise InputError("A date is kept only for a document with an id; give it one.")
+    return Example(
+        text,
+        check_name(label, "label"),
+        None if id is None else check_id(id),
+        None if date is None else as_moment(date),
+    )
+
+
+@dataclass
+class Counts:
+    """Signed counts of tokens and documents, by label."""
+
+    tokens: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    documents: Counter[str] = field(default_factory=Counter)
+
+    def add(self, label: str, tokens: list[str] | Mapping[str, int], times: int) -> None:
+        if times != 1:
+            tokens = {token: n * times for token, n in Counter(tokens).items()}
+        self.tokens[label].update(tokens)
+        self.documents[label] += times
+
+    def add_lesson(self, lesson: Lesson, sign: int) -> None:
+        self.add(lesson.label, orjson.loads(lesson.tokens), sign * lesson.weight)
+
+    def merge(self, other: Self, spellings: Mapping[str, str] = {}) -> None:
+        for label, documents in other.documents.items():
+            spelled = spellings.get(label, label)
+            self.tokens[spelled].update(other.tokens[label])
+            self.documents[spelled] += documents
+
+    def by_sign(self) -> tuple[dict[str, Mapping[str, int]], dict[str, Mapping[str, int]]]:
+        """The positive counts and the negative ones, each by label."""
+        gains: dict[str, Mapping[str, int]] = {}
+        losses: dict[str, Mapping[str, int]] = {}
+        for label, counts in self.tokens.items():
+            if counts and min(counts.values()) > 0:
+                gains[label] = counts
+                continue
+            if gain := +counts:
+                gains[label] = gain
+            if loss := {token: n for token, n in counts.items() if n < 0}:
+                losses[label] = loss
+        return gains, losses
+
+
+@dataclass
+class Tally:
+    """A batch of counted documents. Counts add, so tallies from anywhere can be merged."""
+
+    counts: Counts = field(default_factory=Counts)  # of the documents without an id
+    lessons: dict[Key, Lesson | None] = field(default_factory=dict)  # None forgets the id
+    learned: Counter[str] = field(default_factory=Counter)
+    skipped: int = 0
+    lesson_counts: int = 0
+
+    def add(self, example: Example, tokenizer: Tokenizer, source: str, weight: int) -> None:
+        text, label, id, date = example
+        tokens = tokenizer.tokens(text)
+        if tokens:
+            self.learned[label] += 1
+        else:
+            self.skipped += 1
+        if id is not None:
+            counts = orjson.dumps(Counter(tokens), option=orjson.OPT_SORT_KEYS).decode()
+            lesson = Lesson(label, weight, counts, digest(text), date)
+            self.lessons[source, str(id)] = lesson if tokens else None
+            self.lesson_counts += len(tokens)
+        elif tokens:
+            self.counts.add(label, tokens, weight)
+
+    def merge(self, later: Self) -> Self:
+        self.counts.merge(later.counts)
+        self.lessons.update(later.lessons)
+        self.learned.update(later.learned)
+        self.skipped += later.skipped
+        self.lesson_counts += later.lesson_counts
+        return self
+
+    def respell(self, spellings: Mapping[str, str]) -> None:
+        counts, self.counts = self.counts, Counts()
+        self.counts.merge(counts, spellings)
+        for key, lesson in self.lessons.items():
+            if lesson and lesson.label in spellings:
+                self.lessons[key] = lesson._replace(label=spellings[lesson.label])
+
+    def pieces(self) -> Iterator["Tally"]:
+        """The same tally in parts, each small enough for one statement."""
+        piece = Tally(learned=self.learned, skipped=self.skipped)
+        held = 0
+        for label, tokens in self.counts.tokens.items():
+            documents, rest = self.counts.documents[label], iter(tokens.items())
+            while some := dict(islice(rest, BATCH_COUNTS)):
+                piece.counts.tokens[label].update(some)
+                piece.counts.documents[label] += documents
+                documents, held = 0, held + len(some)
+                if held >= BATCH_COUNTS:
+                    yield piece
+                    piece, held = Tally(), 0
+        for key, lesson in self.lessons.items():
+            piece.lessons[key] = lesson
+            piece.lesson_counts += len(lesson.tokens) // 10 if lesson else 1
+            if piece.lesson_counts >= BATCH_COUNTS:
+                yield piece
+                piece = Tally()
+        yield piece
+
+    def is_full(self) -> bool:
+        held = self.lesson_counts + sum(map(len, self.counts.tokens.values()))
+        return held >= BATCH_COUNTS or self.learned.total() + self.skipped >= BATCH_DOCUMENTS
+
+
+def count(
+    examples: Iterable[Example], tokenizer: Tokenizer, source: str, weight: int
+) -> Iterator[Tally]:
+    """Count checked examples into tallies of bounded size."""
+    tally, unmeasured = Tally(), 0
+    for example in examples:
+        tally.add(example, tokenizer, source, weight)
+        unmeasured += 500 + len(example.text)
+        if unmeasured > 100_000:  # measuring takes a look at every label
+            unmeasured = 0
+            if tally.is_full():
+                yield tally
+                tally = Tally()
+    yield tally
+
+
+def count_all(examples: Iterable[Example], tokenizer: Tokenizer, source: str, weight: int) -> Tally:
+    """One worker's share, whose size its caller bounds."""
+    tally = Tally()
+    for example in examples:
+        tally.add(example, tokenizer, source, weight)
+    return tally
+
+
+class Spool:
+    """Holds tallies, the full ones in a nameless temporary file, until all input has been read.
+
+    So a slow or broken input never holds a lock, and never leaves a new database behind.
+    """
+
+    def __init__(self, tallies: Iterable[Tally]) -> None:
+        self.learned: Counter[str] = Counter()
+        self.skipped = 0
+        self.has_ids = False
+        self._file: IO[bytes] | None = None
+        self._spilled = 0
+        self._last: Tally | None = None
+        for tally in tallies:
+            self.learned.update(tally.learned)
+            self.skipped += tally.skipped
+            self.has_ids |= bool(tally.lessons)
+            self._last = self._last.merge(tally) if self._last else tally
+            del tally
+            if self._last.is_full():
+                self._spill()
+
+    def _spill(self) -> None:
+        try:
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            pickler = pickle.Pickler(self._file)
+            pickler.fast = True  # a memo of every token would double the time and the memory
+            pickler.dump(self._last)
+            self._file.flush()
+        except OSError as error:
+            raise Error(
+                f"Cannot write to the temporary folder: {error.strerror}. "
+                "Free some space, or set TMPDIR to another folder."
+            ) from error
+        self._spilled, self._last = self._spilled + 1, None
+
+    def __iter__(self) -> Iterator[Tally]:
+        if self._file:
+            with self._file as file:
+                file.seek(0)
+                for _ in range(self._spilled):
+                    yield pickle.load(file)
+        if self._last:
+            yield self._last
+
+
+def respellings(seen: Counter[str], known: Iterable[str]) -> dict[str, str]:
+    """For labels that differ only in case: the model's spelling, else the commonest one."""
+    known = sorted(known)
+    preferred: dict[str, str] = {}
+    for label in [*known, *sorted(seen, key=lambda label: (-seen[label], label))]:
+        preferred.setdefault(label.casefold(), label)
+    chosen = {label: preferred[label.casefold()] for label in seen.keys() - known}
+    return {label: spelled for label, spelled in chosen.items() if label != spelled}

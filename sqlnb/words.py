@@ -1,0 +1,100 @@
+"""Split text into words, alike on every Python.
+
+The result is part of the stored format. Each Python knows a newer Unicode, so characters that
+Unicode 14 (Python 3.11's) lacks are classed by their block alone, never by the interpreter.
+"""
+
+import re
+import unicodedata
+from bisect import bisect
+from functools import cache
+from pathlib import Path
+
+MAX_WORD = 64
+
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\ua9e0-\ua9ff\uaa60-\uaa7f"  # Thai to Khmer
+    "\u1100-\u11ff\u3130-\u318f\ua960-\ua97f\uac00-\ud7ff"  # Hangul
+    "\u3040-\u30ff\u31f0-\u31ff\U0001aff0-\U0001b16f"  # kana
+    "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003fffd]"  # Han
+)
+_SIGN = re.compile(
+    "[!?\xa9\xae\u20a0-\u20cf\u2194-\u2199\u21a9\u21aa\u231a\u231b\u2328\u23cf\u23e9-\u23fa"
+    "\u25aa\u25ab\u25b6\u25c0\u25fb-\u25fe\u2600-\u27bf\u2934\u2935\u2b05-\u2b07\u2b1b\u2b1c"
+    "\u2b50\u2b55\u3030\u303d\U0001f000-\U0001faff\U0001fc00-\U0001fffd]"
+)
+# Soft hyphens, joiners and variation selectors change how a word looks, not which word it is.
+_INVISIBLE = re.compile("[\xad\u200c\u200d\u2060\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]")
+
+unspaced: set[str] = set()
+"""The characters met so far of the scripts that are read a character at a time."""
+
+
+class _Spacing(dict[int, str]):
+    """A table for `str.translate` that leaves white space between words and nothing else."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character) if _is_assigned(code) else "Cn"
+        if _INVISIBLE.match(character):
+            spaced = ""
+        elif _UNSPACED.match(character) and (category[0] in "LMN" or category == "Cn"):
+            unspaced.add(character)
+            spaced = f" {character} "
+        elif category == "Sc" or _SIGN.match(character):
+            spaced = f" {character} "
+        else:
+            spaced = character if category[0] in "LMN" else " "
+        self[code] = spaced
+        return spaced
+
+
+_SPACING = _Spacing()
+_ASCII_SPACING = bytes(
+    ord(c.lower() if c.isalnum() or c in "!$?" else " ") for c in map(chr, range(128))
+).ljust(256)
+_ASCII_SHAPE = b"x" * 32 + b" " + b"x" * 223
+
+
+def words(text: str) -> list[str]:
+    """Case-folded runs of letters, marks and digits; each sign or unspaced character alone."""
+    if text.isascii():  # the same words, several times sooner
+        spaced = text.encode().translate(_ASCII_SPACING)
+        spaced = spaced.replace(b"!", b" ! ").replace(b"?", b" ? ").replace(b"$", b" $ ")
+        found = spaced.decode().split()
+        too_long = b"x" * (MAX_WORD + 1) in spaced.translate(_ASCII_SHAPE)
+    else:
+        found = fold(text).translate(_SPACING).split()
+        too_long = max(map(len, found), default=0) > MAX_WORD
+    return [word[:MAX_WORD] for word in found] if too_long else found
+
+
+def fold(text: str) -> str:
+    """Normalize and case-fold, once the characters that Pythons disagree on are blanked."""
+    return unicodedata.normalize(
+        "NFKC", _maybe_unassigned().sub(_blank_unassigned, text)
+    ).casefold()
+
+
+def _blank_unassigned(match: re.Match[str]) -> str:
+    character = match[0]
+    return character if _is_assigned(ord(character)) else _SPACING[ord(character)]
+
+
+def _is_assigned(code: int) -> bool:
+    return bisect(_assigned_runs(), code) % 2 == 1
+
+
+@cache
+def _assigned_runs() -> list[int]:
+    _comment, bounds = Path(__file__).with_name("unicode14.txt").read_text().split("\n", 1)
+    return [int(bound, 16) for bound in bounds.split()]
+
+
+@cache
+def _maybe_unassigned() -> re.Pattern[str]:
+    # `re` tests ranges above U+FFFF one by one, so those planes are matched whole.
+    bounds = [bound for bound in _assigned_runs() if bound <= 0x10000]
+    gaps = zip(bounds[1::2], bounds[2::2], strict=True)
+    ranges = "".join(f"{chr(first)}-{chr(after - 1)}" for first, after in gaps)
+    return re.compile(f"[{ranges}\U00010000-\U0010ffff]")
