@@ -1,0 +1,279 @@
+"""The public object. Each method checks its arguments and hands over to the module that does it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from datetime import date
+from typing import IO, Any, Self
+
+from sqlnb import audit, explanation, scoring, tables, training, transfer, trials, upkeep
+from sqlnb.calibration import Calibration
+from sqlnb.errors import InputError
+from sqlnb.evaluation import Evaluation
+from sqlnb.explanation import Explanation, TellingToken
+from sqlnb.model import Model
+from sqlnb.prediction import Prediction, predict
+from sqlnb.store import scores
+from sqlnb.store.database import Database, Location
+from sqlnb.tables import Filled, Synced
+from sqlnb.tally import checked
+from sqlnb.training import Trained
+from sqlnb.upkeep import Info
+from sqlnb.values import (
+    MAX_WEIGHT,
+    Document,
+    Id,
+    as_moment,
+    check_count,
+    check_id,
+    check_share,
+    check_source,
+)
+
+
+class Classifier:
+    """One named model in a database.
+
+    `db` is a SQLite path, a URL or an Engine, on which each call is one transaction; or a
+    Connection or Session, whose transaction stays the caller's. `tokenizer` and `method` are
+    stored with a new model. Any method can score any model; another tokenizer is an error.
+
+    >>> nb = Classifier(":memory:")
+    >>> nb.train_many([("cheap pills offer", "spam"), ("team lunch friday", "ham")]).learned
+    2
+    >>> nb.classify("lunch on friday?").label
+    'ham'
+    """
+
+    def __init__(
+        self,
+        db: Location,
+        model: str = "default",
+        *,
+        tokenizer: str | None = None,
+        method: str | None = None,
+        schema: str | None = None,
+    ) -> None:
+        self._model = Model(Database(db, schema), model, tokenizer, method)
+
+    def train(
+        self,
+        text: Document,
+        label: str,
+        *,
+        id: Id | None = None,
+        weight: int = 1,
+        date: date | str | None = None,
+        source: str = "",
+    ) -> Trained:
+        """Learn a document `weight` times. With an `id`, it replaces what that id taught before."""
+        example = checked((text, label, id, date))
+        return training.train_one(self._model, example, check_source(source), _weight(weight))
+
+    def train_many(
+        self,
+        examples: Iterable[Sequence[Any]],
+        *,
+        weight: int = 1,
+        source: str = "",
+        replace: bool = False,
+        ignore_case: bool = False,
+        executor: Executor | None = None,
+    ) -> Trained:
+        """Learn (text, label), (text, label, id) or (text, label, id, date): all of them or none.
+
+        `replace` swaps the whole model. `ignore_case` makes one label of spellings that differ
+        only in case. An `executor` does the counting, on as many cores as it has.
+        """
+        return training.train_many(
+            self._model,
+            _many(examples),
+            check_source(source),
+            _weight(weight),
+            replace=replace,
+            ignore_case=ignore_case,
+            executor=executor,
+        )
+
+    def untrain(self, text: Document, label: str, *, weight: int = 1) -> Trained:
+        """Take back a document that was learned without an id; an error if it never was."""
+        return self.untrain_many([(text, label)], weight=weight)
+
+    def untrain_many(
+        self, examples: Iterable[Sequence[Any]], *, weight: int = 1, ignore_case: bool = False
+    ) -> Trained:
+        """Take back (text, label) pairs: all of them or none."""
+        return training.untrain(
+            self._model, _many(examples), _weight(weight), ignore_case=ignore_case
+        )
+
+    def forget(self, *ids: Id, before: date | str | None = None, source: str | None = None) -> int:
+        """Unlearn documents by id, and those dated `before`; return how many the model knew.
+
+        A table's ids need its name as `source`. With no `source`, `before` covers every source.
+        """
+        source = None if source is None else check_source(source)
+        keys = [(source or "", check_id(id)) for id in ids]
+        moment = None if before is None else as_moment(before)
+        return training.forget(self._model, keys, moment, source)
+
+    def sync(
+        self,
+        table: str,
+        *,
+        id: str = "id",
+        text: str | Sequence[str],
+        label: str,
+        date: str | None = None,
+        where: str | None = None,
+        table_db: "Location | None" = None,
+    ) -> Synced:
+        """Make the model hold exactly the table's labelled rows that meet the SQL in `where`."""
+        return tables.sync(self._model, table, id, _names(text), label, date, where, table_db)
+
+    def classify(self, text: Document, *, min_probability: float | None = None) -> Prediction:
+        """Answer from the live counts. `min_probability` overrides a calibrated threshold."""
+        return predict(scoring.score_one(self._model, text), _threshold(min_probability))
+
+    def classify_many(
+        self,
+        texts: Iterable[Document],
+        *,
+        min_probability: float | None = None,
+        executor: Executor | None = None,
+    ) -> Iterator[Prediction]:
+        """Predictions in order, made lazily, a batch at a time."""
+        threshold = _threshold(min_probability)
+        scored = scoring.score_many(self._model, _many(texts), executor)
+        return (predict(scores, threshold) for scores in scored)
+
+    def classify_table(
+        self,
+        table: str,
+        *,
+        id: str = "id",
+        text: str | Sequence[str],
+        into: str,
+        label: str | None = None,
+        where: str | None = None,
+        table_db: "Location | None" = None,
+        min_probability: float | None = None,
+    ) -> Filled:
+        """Fill the column `into` where it is NULL, a batch a transaction.
+
+        It may not be the `label` column, nor one that `sync` or `track` has learned from.
+        """
+        threshold = _threshold(min_probability)
+        return tables.fill(
+            self._model, table, id, _names(text), into, label, where, table_db, threshold
+        )
+
+    def explain(self, text: Document, *, top: int = 3) -> Explanation:
+        """The prediction, and each token's part in the scores of the `top` labels."""
+        return explanation.explain(self._model, text, check_count(top, "number of labels", 1))
+
+    def explain_label(self, label: str, *, top: int = 20) -> list[TellingToken]:
+        """The tokens most telling of a label."""
+        return explanation.telling_tokens(
+            self._model, label, check_count(top, "number of tokens", 1)
+        )
+
+    def evaluate(
+        self,
+        examples: Iterable[Sequence[Any]],
+        *,
+        min_probability: float | None = None,
+        ignore_case: bool = False,
+        executor: Executor | None = None,
+    ) -> Evaluation:
+        """Measure the model on (text, label) pairs that it has not learned."""
+        threshold = _threshold(min_probability)
+        return trials.evaluate(self._model, _many(examples), threshold, ignore_case, executor)
+
+    def calibrate(
+        self,
+        examples: Iterable[Sequence[Any]],
+        *,
+        precision: float | None = None,
+        ignore_case: bool = False,
+    ) -> Calibration:
+        """Fit the probabilities to held-out pairs, and store the threshold for a `precision`."""
+        precision = None if precision is None else check_share(precision, "precision")
+        return trials.calibrate(self._model, _many(examples), precision, ignore_case)
+
+    def sql(self, text: Document = "") -> str:
+        """The statement that scores this document, ready to run in a SQL client."""
+        with self._model.inspecting() as (store, row):
+            settings = self._model.settings_of(row)
+            return scores.printable(store.sql, row.name, settings, settings.tokenizer.count(text))
+
+    def info(self) -> Info:
+        """The model's settings and size. Reads all of it; `labels` is cheap."""
+        return upkeep.info(self._model)
+
+    def labels(self) -> dict[str, int]:
+        """Documents by label."""
+        return upkeep.label_sizes(self._model)
+
+    def rename_label(self, old: str, new: str) -> None:
+        """Rename a label. If `new` exists, the two merge."""
+        upkeep.rename_label(self._model, old, new)
+
+    def drop_label(self, label: str) -> None:
+        """Remove a label and all that was learned under it."""
+        upkeep.drop_label(self._model, label)
+
+    def set_method(self, method: str) -> None:
+        """Store the method that scores the model when no other is asked for."""
+        upkeep.set_method(self._model, method)
+
+    def drop(self) -> None:
+        """Remove the model."""
+        upkeep.drop(self._model)
+
+    def check(self) -> list[str]:
+        """Where totals, vocabulary or stored documents differ from the counts; empty if nowhere."""
+        return audit.check(self._model)
+
+    def export(self, file: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Write the model as JSON Lines, to a path or a binary file."""
+        transfer.export(self._model, file)
+
+    def import_(
+        self, path: str | os.PathLike[str], *, merge: bool = False, replace: bool = False
+    ) -> None:
+        """Read an export, or a mongoexport of counts, into this model: all of it or none."""
+        transfer.import_(self._model, path, merge=merge, replace=replace)
+
+    def close(self) -> None:
+        """Close the connections that sqlnb opened. A later call opens new ones."""
+        self._model.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<sqlnb.Classifier {self._model.name!r} in {self._model.database}>"
+
+
+def _weight(weight: int) -> int:
+    return check_count(weight, "weight", 1, MAX_WEIGHT)
+
+
+def _threshold(probability: float | None) -> float | None:
+    return None if probability is None else check_share(probability, "minimum probability")
+
+
+def _names(columns: str | Sequence[str]) -> Sequence[str]:
+    if not columns:
+        raise InputError("Name at least one text column.")
+    return [columns] if isinstance(columns, str) else columns
+
+
+def _many(items: Iterable[Any]) -> Iterable[Any]:
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise InputError(f"Expected a list or iterator of documents, not {type(items).__name__}.")
+    return items
