@@ -1,0 +1,198 @@
+"""The commands that classify a text or show how."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import islice, tee
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from sqlnb import formats
+from sqlnb.classifier import Classifier
+from sqlnb.cli import options, views
+from sqlnb.cli.cores import cores
+from sqlnb.cli.options import Layout, Target
+from sqlnb.cli.terminal import as_json, counted, progress, report, safe, say
+from sqlnb.errors import InputError, ModelError
+from sqlnb.prediction import Prediction
+
+
+def classify(
+    target: Target,
+    layout: Layout,
+    texts: Annotated[
+        list[str] | None,
+        Argument(metavar="[TEXT]...", help="Documents; by default, each line of standard input."),
+    ] = None,
+    top: Annotated[
+        int | None, Option(min=1, help="Print so many labels, with probabilities.")
+    ] = None,
+    min_probability: options.MinProbability = None,
+    method: options.Method = None,
+    input: Annotated[
+        str | None, Option(metavar="FILE", help="Classify each row of a file.")
+    ] = None,
+    output: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Write those rows to a .csv, .tsv, .jsonl or .xlsx."),
+    ] = None,
+    table: Annotated[str | None, Option(help="Classify the rows of a table; needs --into.")] = None,
+    into: Annotated[str | None, Option(help="The table's column to fill where it is NULL.")] = None,
+    id_column: Annotated[str, Option(help="The table's column of unique ids.")] = "id",
+    where: options.Where = None,
+    table_db: options.TableDb = None,
+) -> None:
+    """Print each document's label, or an empty line if there is none."""
+    for is_wrong, remedy in (
+        (sum(map(bool, (texts, input, table))) > 1, "give one of TEXT, --input and --table."),
+        (output and not input, "--output needs --input."),
+        ((into or where) and not table, "--into and --where need --table."),
+        (table and not (into and layout.text_columns), "--table needs --into and --text-column."),
+        (
+            top and (table or output or (input and not target.json)),
+            "--top does not add columns; use --json.",
+        ),
+        (
+            not input and not table and (layout.text_columns or layout.format),
+            "for a file, use --input (- is standard input).",
+        ),
+        (
+            not (texts or input or table) and sys.stdin.isatty(),
+            "give a TEXT or --input, or pipe lines in.",
+        ),
+    ):
+        if is_wrong:
+            raise BadParameter(remedy)
+    for text in filter(formats.is_data_file, texts or []):
+        raise InputError(f"{text} is a file. To classify its rows, use --input {text}")
+    nb = _trained(target, method)
+
+    if table and into:
+        done = nb.classify_table(
+            table,
+            id=id_column,
+            text=layout.text_columns or [],
+            into=into,
+            label=layout.label_column,
+            where=where,
+            table_db=table_db,
+            min_probability=min_probability,
+        )
+        sentence = f"Filled {counted(done.filled, 'row')}; {done.unanswered:,} got no answer."
+        report(target.json, done, sentence)
+    elif input:
+        _classify_file(
+            nb,
+            formats.Rows(input, layout.options(), say),
+            output,
+            min_probability,
+            target.json,
+            top,
+        )
+    else:
+        for lines in [texts] if texts else formats.stdin_lines(layout.encoding):
+            predictions = list(nb.classify_many(lines, min_probability=min_probability))
+            print("\n".join(_lines(predictions, target.json, top)), flush=True)
+            if texts and len(texts) == 1 and not target.json and predictions[0].reason:
+                say(views.no_answer(predictions[0]))
+
+
+def _classify_file(
+    nb: Classifier,
+    rows: formats.Rows,
+    output: str | None,
+    threshold: float | None,
+    json: bool,
+    top: int | None,
+) -> None:
+    shows_rows = output is None and sys.stdout.isatty()
+    with progress(rows, rows, "Classifying", hidden=shows_rows) as read, cores() as executor:
+        ahead, behind = tee(read)
+        texts = (text for _, text in ahead)
+        predictions = nb.classify_many(texts, min_probability=threshold, executor=executor)
+        if json and output is None:
+            del behind
+            for line in _lines(predictions, json, top):
+                print(line)
+            return
+        total = unanswered = 0
+        with formats.write_rows(output, rows) as write:
+            for answer, (row, _) in zip(predictions, behind, strict=True):
+                write(
+                    row, answer.label, round(answer.probability, 4) if answer.probability else None
+                )
+                total, unanswered = total + 1, unanswered + (answer.label is None)
+    if json:
+        print(as_json({"rows": total, "unanswered": unanswered}))
+    elif output:
+        say(f"Wrote {counted(total, 'row')} to {output}; {unanswered:,} got no answer.")
+
+
+def _lines(predictions: Iterable[Prediction], json: bool, top: int | None) -> Iterator[str]:
+    for answer in predictions:
+        if json:
+            ranked = {
+                name: dict(islice(getattr(answer, name).items(), top))
+                for name in ("probabilities", "scores")
+            }
+            yield as_json(vars(answer) | ranked)
+        elif top and answer.probabilities:
+            best = [
+                f"{safe(label)}\t{p:.3f}" for label, p in islice(answer.probabilities.items(), top)
+            ]
+            yield "\t".join(
+                best if answer.label else ["\t", *best]
+            )  # the first field is the answer
+        else:
+            yield safe(answer.label or "")
+
+
+def explain(
+    target: Target,
+    text: Annotated[str | None, Argument(help="The document; by default, standard input.")] = None,
+    label: Annotated[
+        str | None, Option(help="Instead, list the tokens most telling of this label.")
+    ] = None,
+    top: Annotated[int, Option(min=1, help="How many tokens to show.")] = 15,
+    method: options.Method = None,
+) -> None:
+    """Show the tokens for and against the leading labels."""
+    given = (text is not None) + (label is not None)
+    if given == 2 or (given == 0 and sys.stdin.isatty()):
+        raise BadParameter("give either a TEXT or --label.")
+    nb = _trained(target, method)
+    if label is not None:
+        tokens = nb.explain_label(label, top=top)
+        if target.json:
+            print(as_json({"label": label, "tokens": tokens}))
+        else:
+            views.telling(tokens)
+        return
+    if text is None:
+        text = "\n".join(line for lines in formats.stdin_lines() for line in lines)
+    elif formats.is_data_file(text):
+        raise InputError(f"{text} is a file. To explain what it holds, use: sqlnb explain < {text}")
+    if target.json:
+        print(as_json(nb.explain(text)))
+    else:
+        views.explanation(nb.explain(text), top)
+
+
+def sql(
+    target: Target,
+    text: Annotated[str, Argument(help="The document to score.")] = "your text here",
+    method: options.Method = None,
+) -> None:
+    """Print the statement that classifies a text, ready to run in sqlite3 or psql."""
+    statement = target.open(method=method).sql(text)
+    if target.json:
+        print(as_json({"sql": statement}))
+    else:
+        print("\n".join(map(safe, statement.split("\n"))) if sys.stdout.isatty() else statement)
+
+
+def _trained(target: Target, method: str | None) -> Classifier:
+    nb = target.open(method=method)
+    if not nb.labels():
+        raise ModelError(f"Model {target.model!r} holds no documents; train it first.")
+    return nb

@@ -1,0 +1,91 @@
+"""The options that several commands share."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from sqlnb import formats
+from sqlnb.classifier import Classifier
+from sqlnb.cli.terminal import say
+from sqlnb.errors import InputError
+from sqlnb.store.methods import METHODS
+from sqlnb.tokenizers import TOKENIZERS
+
+
+def one_of(names: Any, about: str) -> Any:
+    def check(value: str | None) -> str | None:
+        if value is not None and value not in names:
+            raise BadParameter(f"choose from {', '.join(names)}.")
+        return value
+
+    def complete(incomplete: str) -> list[str]:
+        return [name for name in names if name.startswith(incomplete)]
+
+    help = f"{about} One of: {', '.join(names)}."
+    return Option(callback=check, autocompletion=complete, metavar="NAME", help=help)
+
+
+Method = Annotated[str | None, one_of(METHODS, "The scoring method; by default the model's.")]
+Tokenizer = Annotated[str | None, one_of(TOKENIZERS, "How a new model splits text.")]
+MinProbability = Annotated[
+    float | None,
+    Option(min=0, max=1, help="Give no answer below this; by default the calibrated threshold."),
+]
+Paths = Annotated[
+    list[str] | None,
+    Argument(metavar="[FILE]...", help="Files or folders; by default, standard input."),
+]
+Texts = Annotated[list[str] | None, Option("--text", help="A document itself; needs --label.")]
+Label = Annotated[str | None, Option(help="Give every document this label.")]
+Weight = Annotated[int, Option(min=1, help="Count each document so many times.")]
+IdColumn = Annotated[str | None, Option(help="The column of ids.")]
+DateColumn = Annotated[str | None, Option(help="The column of dates, for `forget --before`.")]
+Where = Annotated[str | None, Option(help="A SQL condition that the table's rows must meet.")]
+TableDb = Annotated[
+    str | None,
+    Option("--table-db", envvar="SQLNB_TABLE_DB", help="The table's database, if not --db."),
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
+
+
+@dataclass
+class Target:
+    db: Annotated[str, Option(envvar="SQLNB_DB", help="A SQLite file or a database URL.")] = (
+        "sqlnb.db"
+    )
+    model: Annotated[str, Option(envvar="SQLNB_MODEL", help="The model's name.")] = "default"
+    schema: Annotated[
+        str | None, Option(envvar="SQLNB_SCHEMA", help="The Postgres schema of sqlnb's tables.")
+    ] = None
+    json: Annotated[bool, Option("--json", help="Print results as JSON, an object a line.")] = False
+
+    def open(self, tokenizer: str | None = None, method: str | None = None) -> Classifier:
+        return Classifier(
+            self.db, self.model, tokenizer=tokenizer, method=method, schema=self.schema
+        )
+
+
+@dataclass
+class Layout:
+    text_columns: Annotated[
+        list[str] | None,
+        Option("--text-column", help="The column of texts, by name or position; repeat to join."),
+    ] = None
+    label_column: Annotated[str | None, Option(help="The column of labels.")] = None
+    format: Annotated[str | None, one_of(formats.FORMATS, "By default found out.")] = None
+    encoding: Annotated[str | None, Option(help="Such as cp1252; by default found out.")] = None
+    delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the columns have names.")
+    ] = None
+
+    def options(self, **more: Any) -> formats.Options:
+        more["text_columns"] = self.text_columns or ()
+        try:
+            return formats.Options(**asdict(self) | more)
+        except InputError as error:
+            raise BadParameter(str(error)) from None
+
+    def examples(self, paths: list[str], **more: Any) -> formats.Examples:
+        return formats.Examples(paths, self.options(**more), say)

@@ -1,0 +1,122 @@
+"""Results as people read them."""
+
+from sqlnb.cli.terminal import bar, counted, safe, table
+from sqlnb.evaluation import Evaluation
+from sqlnb.explanation import Explanation, TellingToken
+from sqlnb.prediction import Prediction
+from sqlnb.upkeep import Info
+
+_REASONS = {
+    "untrained": "the model has learned nothing",
+    "one_label": "the model knows only one label",
+    "no_known_tokens": "the model knows none of these words",
+    "unsure": "the leading label's probability, {:.3f}, is below the threshold",
+}
+
+
+def no_answer(prediction: Prediction) -> str:
+    return (
+        f"No answer: {_REASONS[prediction.reason or 'untrained'].format(prediction.probability)}."
+    )
+
+
+def explanation(found: Explanation, top: int) -> None:
+    answer = found.prediction
+    print(safe(f"{answer.label} ({answer.probability:.1%})" if answer.label else no_answer(answer)))
+    if answer.probabilities:
+        first, second, *_ = found.labels
+        margins = {token: part - second.tokens[token] for token, part in first.tokens.items()}
+        ranked = sorted(margins, key=lambda token: -abs(margins[token]))
+        shown, others = sorted(ranked[:top], key=lambda token: -margins[token]), ranked[top:]
+        longest = abs(margins[ranked[0]]) or 1
+
+        def row(name: str, parts: list[float], lean: tuple[str, str] = ("", "")) -> list[object]:
+            return [name, *(f"{part:.2f}" for part in parts), lean]
+
+        def lean(margin: float) -> tuple[str, str]:
+            sign, colour = ("+", "green") if margin >= 0 else ("-", "red")
+            return f"{sign} {bar(margin / longest, 14)}", colour
+
+        labels = found.labels
+        rows = [row(t, [label.tokens[t] for label in labels], lean(margins[t])) for t in shown]
+        if others:
+            rest = [sum(label.tokens[token] for token in others) for label in labels]
+            rows.append(row(f"({len(others):,} more)", rest))
+        rows.append(row("(prior)", [label.prior for label in labels]))
+        rows.append(row("(score)", [label.score for label in labels]))
+        rows.append(
+            ["(probability)", *(f"{answer.probabilities[x.label]:.1%}" for x in labels), ""]
+        )
+        print()
+        table(["token", *(f">{label.label}" for label in labels), "first against second"], rows)
+    if found.unknown:
+        more = " ..." if len(found.unknown) > top else ""
+        print(safe(f"Never seen: {' '.join(found.unknown[:top])}{more}"))
+
+
+def telling(tokens: list[TellingToken]) -> None:
+    rows = ([t.token, t.count, f"{t.share:.0%}", (bar(t.share), "green")] for t in tokens)
+    table(["token", ">count", ">share", ""], rows)
+
+
+def evaluation(found: Evaluation) -> None:
+    table(["", ">"], found.headlines().items())
+    print()
+    table(
+        ["label", ">documents", ">precision", ">recall", ">F1"],
+        (
+            [name, f.documents, *map(_percent, (f.precision, f.recall, f.f1))]
+            for name, f in found.labels.items()
+        ),
+    )
+    if confusions := found.confusions()[:10]:
+        print()
+        table(["label", "taken for", ">documents"], confusions)
+    print()
+    table(
+        [">min probability", ">answered", ">precision"],
+        (
+            [f"{t.probability:.2f}", _percent(t.coverage), _percent(t.precision)]
+            for t in found.thresholds
+        ),
+    )
+
+
+def comparison(found: dict[tuple[str, str], Evaluation]) -> None:
+    table(
+        ["tokenizer", "method", ">accuracy", ">macro F1", ">calibration error"],
+        (
+            [*setting, *map(_percent, (e.accuracy, e.macro_f1, e.calibration_error))]
+            for setting, e in found.items()
+        ),
+    )
+
+
+def info(found: Info) -> None:
+    fits = [
+        f"{method} (threshold {fit['threshold']:.3f})" if fit["threshold"] else method
+        for method, fit in found.calibration.items()
+    ]
+    facts = {
+        "model": found.name,
+        "tokenizer": found.tokenizer,
+        "method": found.method,
+        "calibrated": ", ".join(fits) or "no",
+        "documents": f"{found.documents:,} ({found.documents_by_id:,} with an id)",
+        "vocabulary": counted(found.vocabulary, "token"),
+        "size": f"{counted(found.counts, 'count')}, about {found.bytes / 1e6:,.2f} MB of data",
+        "updated": found.updated_at,
+    }
+    table(["", ""], facts.items())
+    print()
+    labels(found.labels)
+
+
+def labels(documents: dict[str, int]) -> None:
+    most = max(documents.values(), default=1)
+    rows = ([name, n, (bar(n / most), "blue")] for name, n in documents.items())
+    table(["label", ">documents", ""], rows)
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"

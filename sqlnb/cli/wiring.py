@@ -1,0 +1,65 @@
+"""Make commands of plain functions: shared groups of options, and the one error boundary."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from dataclasses import is_dataclass
+from typing import Any
+
+import typer
+
+from sqlnb.cli.terminal import say
+from sqlnb.errors import Error
+
+
+def register(
+    app: typer.Typer, *functions: Callable[..., None], name: str = "", as_default: bool = False
+) -> None:
+    for function in functions:
+        if as_default:
+            app.callback(invoke_without_command=True)(_as_command(function))
+        else:
+            app.command(name or function.__name__.rstrip("_"))(_as_command(function))
+
+
+def _as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Spread each parameter that is a dataclass into one option for each of its fields."""
+    own: list[inspect.Parameter] = []
+    shared: list[inspect.Parameter] = []
+    groups: dict[str, tuple[Any, list[str]]] = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
+            fields = inspect.signature(parameter.annotation).parameters
+            groups[name] = parameter.annotation, list(fields)
+            shared = [*fields.values(), *shared]
+        else:
+            own.append(parameter)
+
+    def command(**values: Any) -> None:
+        for name, (group, fields) in groups.items():
+            values[name] = group(**{field: values.pop(field) for field in fields})
+        with _one_message():
+            function(**values)
+            sys.stdout.flush()
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared)]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    command.__doc__ = function.__doc__
+    return command
+
+
+@contextmanager
+def _one_message() -> Iterator[None]:
+    try:
+        yield
+    except (Error, OSError, BrokenExecutor) as error:
+        if isinstance(error, OSError):  # or flushing at exit would fail once more
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit from None
+        say(f"Error: {error}")
+        raise typer.Exit(1) from None
