@@ -1,5 +1,6 @@
 """Mail as its reader sees it: the subject, the sender and the body, decoded."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,19 +8,22 @@ from email import message_from_bytes
 from email.errors import MessageError
 from email.header import decode_header
 from email.message import Message
+from email.parser import BytesHeaderParser
 from email.policy import Compat32
 from email.utils import parsedate_to_datetime
 from itertools import chain, pairwise
 from typing import Any
 
 from sqlnb.formats.encoding import detect_encoding
+from sqlnb.formats.markup import html_text
 from sqlnb.formats.options import Options
-from sqlnb.formats.plain import html_text
 from sqlnb.formats.source import Source
 from sqlnb.formats.table import Row, Table
+from sqlnb.values import MAX_DOCUMENT
 
 MAX_MESSAGE = 200_000_000  # bytes, attachments included
 _MAX_HEADER = 4000  # characters
+_MAX_DEPTH = 30  # of parts within parts
 
 _COLUMNS = ["message_id", "date", "from", "subject"]
 _ENVELOPE = re.compile(rb"From (?:.*\d:\d\d|\S*\s*$)")
@@ -33,53 +37,63 @@ class _ShortHeaders(Compat32):
         return super().header_fetch_parse(name, value[:_MAX_HEADER])
 
 
+class _ShallowMessage(Message):
+    """Each line is compared with the boundary of every part around it."""
+
+    depth = 0
+
+    def attach(self, payload: Any) -> None:
+        payload.depth = self.depth + 1
+        if payload.depth > _MAX_DEPTH:
+            raise MessageError("The parts are nested too deep.")
+        super().attach(payload)
+
+
 def read_eml(source: Source, options: Options) -> Table:
     with source.binary() as file:
-        message = file.read(MAX_MESSAGE + 1).removeprefix("\ufeff".encode())
-    return _table(iter([message]), source, options)
+        message = file.read(MAX_MESSAGE).removeprefix("\ufeff".encode())
+    return _table(iter([message]), options)
 
 
 def read_mbox(source: Source, options: Options) -> Table:
     if source.start.strip() and not source.start.lstrip().startswith(b"From "):
         raise source.error('An mbox starts with a "From " line. Give the right --format.', 1)
-    return _table(_split_mbox(source), source, options)
+    return _table(_split_mbox(source), options)
 
 
 def _split_mbox(source: Source) -> Iterator[bytes]:
     """`mailbox.mbox` reads no gzip, and cuts a message at any line that starts with "From "."""
     message = bytearray()
     with source.binary() as file:
-        lines = iter(lambda: file.readline(MAX_MESSAGE + 1), b"")
+        lines = iter(lambda: file.readline(MAX_MESSAGE), b"")
         for line, following in pairwise(chain(lines, [b""])):
             starts = _ENVELOPE.match(line) and _HEADER.match(following)
-            if (starts and message.strip()) or len(message) > MAX_MESSAGE:
+            if starts and message.strip():
                 yield bytes(message).lstrip()
                 message.clear()
-            message += line.removeprefix(b">") if line.startswith(b">From ") else line
+            if len(message) < MAX_MESSAGE:
+                message += line.removeprefix(b">") if line.startswith(b">From ") else line
     if message.strip():
         yield bytes(message).lstrip()
 
 
-def _table(messages: Iterator[bytes], source: Source, options: Options) -> Table:
-    def records() -> Iterator[tuple[int, Row]]:
-        for number, data in enumerate(messages, 1):
-            if len(data) > MAX_MESSAGE:
-                problem = f"A message is limited to {MAX_MESSAGE:,} bytes."
-                raise source.error(problem, number, "message")
-            try:
-                message = message_from_bytes(data, policy=_ShortHeaders())
-                yield number, _row(message, options.encoding)
-            except RecursionError:
-                raise source.error("Its parts are nested too deep.", number, "message") from None
-
-    return Table(_COLUMNS, records(), unit="message", fixed=True)
+def _table(messages: Iterator[bytes], options: Options) -> Table:
+    rows = (_row(data, options.encoding) for data in messages)
+    return Table(_COLUMNS, enumerate(rows, 1), unit="message", fixed=True)
 
 
-def _row(message: Message, encoding: str | None) -> Row:
+def _row(data: bytes, encoding: str | None) -> Row:
+    """No message is refused, or its sender could make the whole mailbox unreadable."""
+    try:
+        message: Message = message_from_bytes(data, _ShallowMessage, policy=_ShortHeaders())
+        body = _body(message, encoding)
+    except (MessageError, TypeError, ValueError):  # the last two from malformed parameters
+        message = BytesHeaderParser(policy=_ShortHeaders()).parsebytes(data)
+        body = _decode(re.split(rb"\n\r?\n", data, maxsplit=1)[-1], None, encoding)
     row = {name: _header(message, name.replace("_", "-"), encoding) for name in _COLUMNS}
     with suppress(ValueError, OverflowError):
         row["date"] = parsedate_to_datetime(row["date"]).isoformat()
-    row["text"] = "\n".join([row["subject"], row["from"], _body(message, encoding)])
+    row["text"] = "\n".join([row["subject"], row["from"], body])[:MAX_DOCUMENT]
     return row
 
 
@@ -89,7 +103,7 @@ def _header(message: Message, name: str, encoding: str | None) -> str:
         value = " ".join(value.split())
     try:
         pieces = decode_header(value)
-    except MessageError:
+    except (MessageError, ValueError):
         return str(value)
     return "".join(
         piece if isinstance(piece, str) else _decode(piece, charset, encoding)
@@ -116,5 +130,7 @@ def _body(part: Message, encoding: str | None) -> str:
 def _decode(data: bytes, declared: str | None, given: str | None) -> str:
     """Mail often declares no character set, a made-up one or the wrong one."""
     with suppress(LookupError, ValueError):
-        return data.decode(declared or "ascii")
+        codec = codecs.lookup(declared or "ascii").name
+        if codec not in ("punycode", "idna"):  # no character sets, and quadratic
+            return data.decode(codec)
     return data.decode(given or detect_encoding(data) or "utf-8", "replace")

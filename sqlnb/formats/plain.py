@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sqlnb.formats.markup import html_text
 from sqlnb.formats.options import Options
 from sqlnb.formats.source import Source
 from sqlnb.formats.table import Row, Table
@@ -37,17 +38,3 @@ def _fasttext_records(source: Source) -> Iterator[tuple[int, Row]]:
             labels = list(dict.fromkeys(pieces[1::2])) or [""]
             label = labels[0] if len(labels) == 1 else labels  # several are refused in training
             yield number, {"label": label, "text": "".join(pieces[::2]).strip()}
-
-
-def html_text(html: str) -> str:
-    """The words that a browser shows, then where the links lead, as plain text would spell out."""
-    from selectolax.lexbor import LexborHTMLParser
-
-    page = LexborHTMLParser(html)
-    page.strip_tags(["script", "style"])
-    blocks = "p,div,br,hr,li,dt,dd,td,th,h1,h2,h3,h4,h5,h6,blockquote,pre,title,option,section"
-    for block in page.css(blocks):  # these part words; inline tags and comments do not
-        block.insert_before("\n")
-        block.insert_after("\n")
-    links = (link.attributes.get("href") or "" for link in page.css("a[href]"))
-    return "\n".join([page.text(), *links])

@@ -114,3 +114,45 @@ def test_a_maildir_is_not_two_labels(save, tmp_path):
     assert [e.label for e in Examples([tmp_path], Options(label="spam"))] == ["spam", "spam"]
     with pytest.raises(InputError, match="--label"):
         Examples([tmp_path])
+
+
+def nested_parts(depth):
+    return "".join(
+        f"Content-Type: multipart/mixed; boundary={n}x\n\n--{n}x\n" for n in range(depth)
+    )
+
+
+HTML = "Content-Type: text/html\n\n"
+HOSTILE = {
+    "nested blocks": HTML + "<div>" * 300_000 + "prize",
+    "stray end tags": HTML + "<b>" * 100_000 + "</i>" * 100_000 + "prize",
+    "open tags": HTML + "prize" + "<a b" * 200_000,
+    "open comments": HTML + "prize" + "<!--" * 200_000,
+    "open scripts": HTML + "prize" + "<script>" * 200_000,
+    "a long character number": HTML + "prize &#" + "9" * 5000,
+    "nested parts": nested_parts(2000) + "\nprize",
+    "a malformed parameter": "Content-Type: multipart/mixed; boundary*0=a; boundary*=b\n\nprize",
+    "a slow character set": "Content-Type: text/plain; charset=punycode\n\nprize -" + "a" * 500_000,
+    "too long a text": "\nprize " + ("x" * 999 + "\n") * 20_001,
+}
+
+
+@pytest.mark.parametrize("kind", HOSTILE)
+def test_a_hostile_mail_is_read_and_so_is_the_next(read, kind):
+    mailbox = f"{ENVELOPE}Subject: Won\n{HOSTILE[kind]}\n\n{ENVELOPE}{MAIL}"
+    hostile, plain = (text.split() for text, _ in read(mailbox, "a.mbox", label="spam"))
+    assert (hostile[0], "prize" in hostile, plain) == ("Won", True, WORDS)
+
+
+@pytest.mark.parametrize(
+    ("page", "words"),
+    [
+        ("<!DOCTYPE html><P title='a > b'>1 < 2</P>x", "1 < 2 x"),
+        ("<SCRIPT>if (a<b) '</p>'</SCRIPT >shown<!-->too", "showntoo"),
+        ('<a title="href=no" HREF = "/a?b&amp;c">go</a>', "go /a?b&c"),
+        ("&lt;b&gt; &#00000000065;", "<b> A"),
+    ],
+)
+def test_html_is_read_as_a_browser_shows_it(read, page, words):
+    [(text, _)] = read(page, "a.html", label="x")
+    assert text.split() == words.split()
