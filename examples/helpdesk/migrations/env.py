@@ -1,0 +1,14 @@
+from alembic import context
+from tickets import Base, open_database
+
+import sqlnb
+
+engine = open_database()
+with engine.begin() as connection:
+    context.configure(
+        connection=connection,
+        target_metadata=Base.metadata,
+        include_name=sqlnb.include_name,  # or autogenerate would drop sqlnb's tables
+    )
+    context.run_migrations()
+engine.dispose()
