@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlnb.errors import InputError
-from sqlnb.formats.names import HEADINGS, LABELS, TEXTS, count_words, fold, is_figure, last_word
+from sqlnb.formats.names import (
+    HEADINGS,
+    LABELS,
+    TEXTS,
+    count_words,
+    fold,
+    is_figure,
+    last_word,
+    look_up,
+)
 from sqlnb.formats.options import Options
 from sqlnb.formats.table import SAMPLE_ROWS, Table
 from sqlnb.values import as_text
@@ -38,20 +47,35 @@ def choose_columns(table: Table, options: Options, needs_label: bool) -> Columns
         if column not in (*texts, label, id, date) and last_word(column) != "id"
     ]
     texts = texts or _find_texts(table, free)
+    last = max(texts, key=table.columns.index)
+    texts += [column for column in _spill(table, last) if column in free]
     if needs_label and label is None:
         label = _find_label(table, [column for column in free if column not in texts])
     return Columns(texts, label, id, date)
 
 
+def spare_columns(table: Table, chosen: Columns) -> list[str]:
+    """The nameless columns at the end of a CSV that must stay empty.
+
+    A cell there may have been pushed along by an unquoted delimiter, and the label with it.
+    """
+    if table.delimiter is None or not table.titles:
+        return []
+    named = max((place for place, title in enumerate(table.titles, 1) if title), default=0)
+    used = [*chosen.texts, chosen.label, chosen.id, chosen.date]
+    spare = table.columns[named:]
+    if chosen.label in spare:
+        return spare[spare.index(chosen.label) + 1 :]
+    before_label = table.columns[: table.columns.index(chosen.label)] if chosen.label else []
+    if chosen.texts and chosen.texts[0] in before_label and chosen.texts[0] not in spare:
+        used = [chosen.id, chosen.date]  # a subject that spills moves the label, unlike a body
+    return [column for column in spare if column not in used]
+
+
 def _look_up(table: Table, name: str, option: str) -> str:
-    if name in table.columns:
-        return name
-    for column in table.columns:
-        if fold(column) == fold(name):
-            return column
-    if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(table.columns):
-        return table.columns[int(name) - 1]
-    raise _ask(table, f"There is no column {name!r}", option)
+    if (column := look_up(name, table.columns)) is None:
+        raise _ask(table, f"There is no column {name!r}", option)
+    return column
 
 
 def _ask(table: Table, problem: str, option: str) -> InputError:
@@ -80,7 +104,7 @@ def _named(columns: Sequence[str], plainest: str, names: frozenset[str]) -> list
 def _find_texts(table: Table, free: list[str]) -> list[str]:
     named = _named(free, "text", TEXTS)
     if len(named) == 1 and fold(named[0]) == "text":
-        return named + _spill(table, named[0])
+        return named
     labels = _named(free, "label", LABELS)
     prose = [column for column in free if column not in labels and _is_prose(table, column)]
     if prose and not set(prose) & set(named):  # a "title" of Mr and Ms, a "review" of 1 to 5
@@ -92,13 +116,12 @@ def _find_texts(table: Table, free: list[str]) -> list[str]:
         named = [column for column in named if column not in minor]
         bodies = [column for column in bodies if column not in minor]
     if len(bodies) == 1 or (len(named) == 1 and set(prose) <= set(named)):
-        return named + _spill(table, named[-1])  # a subject goes with its body
+        return named  # a subject goes with its body
     if not named and len(prose) < 2:
         words = {column: _words(table, column) for column in free if column not in labels}
         best, second, *_ = [*sorted(words.values(), reverse=True), 0, 0]
         if best > 1.5 * second:
-            column = max(words, key=words.__getitem__)
-            return [column, *_spill(table, column)]
+            return [max(words, key=words.__getitem__)]
     raise _ask(table, "Cannot tell which column holds the text", "--text-column (once or more)")
 
 

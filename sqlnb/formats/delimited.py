@@ -23,6 +23,7 @@ def read_delimited(source: Source, options: Options) -> Table:
     if literal:
         dialect = {"delimiter": "\t", "quoting": csv.QUOTE_NONE}
     table = grid_table(_grid(source, dialect), source, options)
+    table.delimiter = dialect["delimiter"]
     if literal:
         table.remarks.append("quotes read as part of the text")
     return table

@@ -39,10 +39,11 @@ def grid_table(grid: Grid, source: Source, options: Options, unit: str = "line")
             remarks.append(f"header in {unit} {number}, nothing above it read")
     padded = zip_longest(range(1, width + 1), titles or ())
     columns = unique_names(title or f"column_{place}" for place, title in padded)
+    usual_width = sorted(map(len, rows))[len(rows) // 2]
 
     def records() -> Iterator[tuple[int, Row]]:
         for number, cells in grid:
-            if len(cells) > width and "".join(cells[width:]).strip():
+            if len(cells) > width and _overflows(cells, width, usual_width):
                 raise source.error(
                     f"This row has {len(cells)} fields, but the table has {width}. Put quotes "
                     "around a text that holds the delimiter, or give the right --delimiter "
@@ -54,6 +55,12 @@ def grid_table(grid: Grid, source: Source, options: Options, unit: str = "line")
 
     sample, all_records = peek(records())
     return Table(columns, all_records, sample, unit, titles, remarks=remarks)
+
+
+def _overflows(cells: list[str], width: int, usual_width: int) -> bool:
+    """Empty fields at the end are harmless, unless the row also looks like a text cut in two."""
+    is_cut = len(cells) > usual_width and any(c[:1] == " " and c.strip() for c in cells[1:])
+    return is_cut or bool("".join(cells[width:]).strip())
 
 
 def _usual(numbers: list[int]) -> int:

@@ -23,7 +23,7 @@ _LONG_NUMBER = re.compile(r"&#0*([0-9]{1,8})[0-9]*")
 
 def html_text(page: str) -> str:
     """The words that a browser shows, then where the links lead, as plain text would spell out."""
-    links = []
+    links: list[str] = []
 
     def replace(markup: re.Match[str]) -> str:
         tag = (markup["tag"] or "").lower()

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 HEADINGS = frozenset(
     """subject title headline summary payee merchant
@@ -24,6 +25,18 @@ LABELS = frozenset(
 def fold(name: str) -> str:
     """A column's name as it is compared."""
     return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
+def look_up(asked: str, names: Sequence[str]) -> str | None:
+    """The name that is asked for: as spelled, else in any case, else by its position from 1."""
+    if asked in names:
+        return asked
+    for name in names:
+        if fold(name) == fold(asked):
+            return name
+    if asked.isdecimal() and len(asked) < 9 and 1 <= int(asked) <= len(names):
+        return names[int(asked) - 1]
+    return None
 
 
 def last_word(name: str) -> str:

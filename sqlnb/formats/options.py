@@ -30,7 +30,7 @@ def briefly(notify: Notify, most: int = 10) -> Notify:
 
 @dataclass(frozen=True)
 class Options:
-    """A column is given by its name, in any case, or by its position, counted from 1."""
+    """A column or a sheet is given by its name, in any case, or its position, counted from 1."""
 
     format: str | None = None
     encoding: str | None = None
@@ -41,6 +41,7 @@ class Options:
     date_column: str | None = None
     label: str | None = None
     header: bool | None = None
+    sheet: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:

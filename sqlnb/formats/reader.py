@@ -1,9 +1,9 @@
 """One file of any format, with its columns chosen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sqlnb.errors import InputError
-from sqlnb.formats.columns import Columns, choose_columns
+from sqlnb.formats.columns import Columns, choose_columns, spare_columns
 from sqlnb.formats.delimited import read_delimited
 from sqlnb.formats.json_records import read_json
 from sqlnb.formats.options import Options
@@ -42,6 +42,8 @@ class Reader:
         self.source = source = Source(path, options.encoding)
         self._options = options
         self.format = recognize(source, options, plain)
+        if options.sheet is not None and self.format != "xlsx":
+            raise source.error("It is not a workbook. Leave out --sheet.")
         self.table = table = _READERS[self.format](source, options)
         has_labels = not table.fixed or "label" in table.columns or options.label_column
         if plain is None and not has_labels and source.start.strip():
@@ -52,6 +54,20 @@ class Reader:
                 self.columns = choose_columns(table, options, needs_label=plain is None)
             except InputError as error:
                 raise source.error(str(error)) from None
+        if spare := spare_columns(table, self.columns):
+            table.records = self._unshifted(table.records, spare)
+
+    def _unshifted(
+        self, records: Iterator[tuple[int, Row]], spare: list[str]
+    ) -> Iterator[tuple[int, Row]]:
+        for number, row in records:
+            if any(row.get(column, "").strip() for column in spare):
+                raise self.error(
+                    "This row runs on past the last named column. Put quotes around a text that "
+                    "holds the delimiter, or give that column a name in the header.",
+                    number,
+                )
+            yield number, row
 
     @property
     def is_legacy_text(self) -> bool:

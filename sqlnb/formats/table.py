@@ -19,6 +19,7 @@ class Table:
     sample: list[Row] = field(default_factory=list)  # the first rows, to choose columns by
     unit: str = "line"  # what the numbers count
     titles: list[str] | None = None  # the header as written, with its blanks and repeats
+    delimiter: str | None = None  # of a CSV
     fixed: bool = False  # the format itself says what is "text" and what is "label"
     remarks: list[str] = field(default_factory=list)  # what was decided in reading it
 

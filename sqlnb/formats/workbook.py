@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlnb.errors import InputError
 from sqlnb.formats.header import MAX_PREAMBLE, grid_table
-from sqlnb.formats.names import LABELS, TEXTS, fold
+from sqlnb.formats.names import LABELS, TEXTS, fold, look_up
 from sqlnb.formats.options import Options
 from sqlnb.formats.source import Source
 from sqlnb.formats.table import Table
@@ -17,8 +17,8 @@ Sheet = list[tuple[int, list[Any]]]
 
 
 def read_workbook(source: Source, options: Options) -> Table:
-    """Read the first sheet with the familiar or asked-for column names, else the longest."""
-    sheets = _visible_sheets(source)
+    """Read the asked-for sheet, else the first with familiar column names, else the longest."""
+    sheets = _visible_sheets(source, options.sheet)
     if not sheets:
         return Table([], iter(()))
     asked = {fold(column) for column in options.columns}
@@ -32,12 +32,13 @@ def read_workbook(source: Source, options: Options) -> Table:
         name = max(sheets, key=lambda name: len(sheets[name]))
     table = grid_table(iter(sheets.pop(name)), source, options, unit="row")
     if sheets:
-        table.remarks.insert(0, f"sheet {name!r} only, not {', '.join(map(repr, sheets))}")
+        others = ", ".join(map(repr, sheets))
+        table.remarks.insert(0, f"sheet {name!r} only, not {others} (choose with --sheet)")
     return table
 
 
-def _visible_sheets(source: Source) -> dict[str, Sheet]:
-    """Those that hold anything, as their rows that do."""
+def _visible_sheets(source: Source, asked: str | int | None) -> dict[str, Sheet]:
+    """Those that hold anything, as their rows that do; only one, if one is asked for."""
     import zipfile
 
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -51,12 +52,14 @@ def _visible_sheets(source: Source) -> dict[str, Sheet]:
                 expanded = sum(member.file_size for member in archive.infolist())
             source.check_expansion(expanded, len(data))
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-            for sheet in workbook.sheets_metadata:
-                if (
-                    sheet.typ == SheetTypeEnum.WorkSheet
-                    and sheet.visible == SheetVisibleEnum.Visible
-                ):
-                    sheets[sheet.name] = _filled_rows(workbook, sheet.name)
+            names = [
+                sheet.name
+                for sheet in workbook.sheets_metadata
+                if sheet.typ == SheetTypeEnum.WorkSheet
+                and sheet.visible == SheetVisibleEnum.Visible
+            ]
+            for name in names if asked is None else [_sheet_named(source, str(asked), names)]:
+                sheets[name] = _filled_rows(workbook, name)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # zipfile and calamine have many ways to say "damaged"
@@ -65,6 +68,15 @@ def _visible_sheets(source: Source) -> dict[str, Sheet]:
             "Save it again as xlsx with no password, or give the right --format."
         ) from None
     return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _sheet_named(source: Source, asked: str, names: list[str]) -> str:
+    if (found := look_up(asked, names)) is None:
+        listed = ", ".join(f"{position} {name!r}" for position, name in enumerate(names[:30], 1))
+        raise source.error(
+            f"There is no sheet {asked!r}. The sheets are {listed}. Choose with --sheet."
+        )
+    return found
 
 
 def _filled_rows(workbook: "CalamineWorkbook", name: str) -> Sheet:

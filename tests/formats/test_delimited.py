@@ -132,3 +132,26 @@ def test_an_impossible_option_is_named(options):
 def test_a_cut_off_file_of_quoted_tabs_is_refused(read):
     with pytest.raises(InputError, match="line 3: A quoted field is not closed"):
         read('"text"\t"label"\n"hi"\t"a"\n"cut', "data.tsv")
+
+
+@pytest.mark.parametrize(
+    ("header", "good", "cut"),
+    [
+        ("text,label,", "fine,a,", "one, two,b"),
+        ("text,label,", "fine,a", "one,two,b"),
+        ("text,label,", "fine,a,", "one, two,b,"),
+        ("text,label,,", "fine,a,,", "one, two,b,"),
+        ("text,label,note", "fine,a,", "one, two,b,"),
+        ("subject,label,body,", "hi,a,all is fine,", "one, two,b,all is fine"),
+    ],
+)
+@pytest.mark.parametrize("before", [3, 1500])
+def test_an_unquoted_comma_does_not_hide_in_an_empty_column(read, header, good, cut, before):
+    with pytest.raises(InputError, match=rf"data\.csv, line {before + 2}: .*Put quotes"):
+        read("\n".join([header, *[good] * before, cut]))
+
+
+def test_a_nameless_last_column_may_hold_the_label_or_the_rest_of_a_text(read):
+    assert read("id,text,\n1,my card,a\n2,my bill,b\n") == [("my card", "a"), ("my bill", "b")]
+    content = "label,words,\na,fine,\na,fine,\nb,one, two\n"
+    assert read(content, text_columns=["words"])[-1] == ("one\n two", "b")

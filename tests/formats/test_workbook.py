@@ -55,3 +55,16 @@ def test_the_limit_on_expansion(read):
         archive.getinfo("padding").file_size = FREE_EXPANSION + 1
     with pytest.raises(InputError, match="expands to over"):
         read(file.getvalue(), "a.xlsx")
+
+
+@pytest.mark.parametrize("sheet", ["April", "april", "3", 3])
+def test_a_sheet_is_chosen_by_name_or_position(read, sheet):
+    content = workbook(March=TICKETS, April=[["text", "label"], ["a refund", "billing"]])
+    assert read(content, "a.xlsx", sheet=sheet) == [("a refund", "billing")]
+
+
+def test_a_sheet_that_is_not_there(read):
+    with pytest.raises(InputError, match=r"no sheet '0'.* 1 'Sheet', 2 'March'.*--sheet"):
+        read(workbook(March=TICKETS), "a.xlsx", sheet=0)
+    with pytest.raises(InputError, match=r"not a workbook.*--sheet"):
+        read("text,label\nhi,a\n", sheet="March")
