@@ -5,16 +5,18 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from sqlnb.errors import InputError
 from sqlnb.formats.atomic import atomic_file, writing
+from sqlnb.formats.numbers import as_number, has_decimal_comma
 from sqlnb.formats.recognize import extension
 from sqlnb.formats.rows import Rows
 from sqlnb.formats.source import AnyPath
 from sqlnb.formats.table import Row, unique_names
-from sqlnb.formats.writers import WriteCells, as_number, csv_writer, json_writer, xlsx_writer
+from sqlnb.formats.writers import WriteCells, csv_writer, json_writer, xlsx_writer
 
 Write = Callable[[Row, str | None, float | None], None]
 
@@ -26,6 +28,8 @@ _JSON = ("json", "jsonl")
 def write_rows(output: AnyPath | None, rows: Rows) -> Iterator[Write]:
     """Yields `write(row, label, probability)`. With no `output`, rows go to standard output."""
     added = unique_names(_ADDED, taken=rows.columns)
+    table = rows.reader.table if rows.reader else None
+    decimal_comma = table is not None and has_decimal_comma(table)
     with ExitStack() as stack:
         if output is None or os.fspath(output) == "-":
             kind = ".jsonl" if rows.format in _JSON else ".csv"
@@ -38,10 +42,14 @@ def write_rows(output: AnyPath | None, rows: Rows) -> Iterator[Write]:
         if kind in (".jsonl", ".ndjson"):
             yield _objects(file, rows, added)
         elif kind == ".xlsx":
-            numbers = rows.format in ("csv", "tsv")
-            yield _cells(stack.enter_context(xlsx_writer(file)), rows, added, numbers)
+            convert = partial(as_number, decimal_comma=decimal_comma)
+            sheet = stack.enter_context(xlsx_writer(file))
+            yield _cells(sheet, rows, added, convert if rows.format in ("csv", "tsv") else None)
         else:
-            yield _cells(csv_writer(file, "\t" if kind == ".tsv" else ","), rows, added, False)
+            # The Excel that wrote semicolons would put a line of commas into one cell.
+            delimiter = ";" if table and table.delimiter == ";" else ","
+            writer = csv_writer(file, "\t" if kind == ".tsv" else delimiter, decimal_comma)
+            yield _cells(writer, rows, added, None)
 
 
 @contextmanager
@@ -79,7 +87,9 @@ def _objects(file: BinaryIO, rows: Rows, added: list[str]) -> Write:
     return write
 
 
-def _cells(write_cells: WriteCells, rows: Rows, added: list[str], numbers: bool) -> Write:
+def _cells(
+    write_cells: WriteCells, rows: Rows, added: list[str], convert: Callable[[Any], Any] | None
+) -> Write:
     titles = rows.reader.table.titles if rows.reader else None
     write_cells([*(titles or rows.columns), *added])
     known = set(rows.columns) if rows.format in _JSON else None
@@ -91,6 +101,6 @@ def _cells(write_cells: WriteCells, rows: Rows, added: list[str], numbers: bool)
                 "no column. Choose an --output that ends in .jsonl."
             )
         cells = map(row.get, rows.columns)
-        write_cells([*(map(as_number, cells) if numbers else cells), label, probability])
+        write_cells([*(map(convert, cells) if convert else cells), label, probability])
 
     return write

@@ -14,7 +14,6 @@ WriteCells = Callable[[list[Any]], None]
 
 # A spreadsheet runs what starts with one of =+-@, unless it is only an amount like -1.234,50 €.
 _FORMULA = r"\s*(?:[=@]|[+-](?![\d.,'\s$€£¥%]*+(?:[eE][+-]?\d+|[A-Z]{3})?\Z))"
-_EXACT_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
 _DATE_FORMATS = {
     date: "yyyy-mm-dd",
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -54,16 +53,18 @@ def _text(cell: Any) -> str:
     return to_json(cell) if isinstance(cell, list | dict) else as_text(cell)
 
 
-def csv_writer(file: BinaryIO, delimiter: str) -> WriteCells:
+def csv_writer(file: BinaryIO, delimiter: str, decimal_comma: bool) -> WriteCells:
     """By hand, as the csv module is several times slower and leaves a lone CR unquoted."""
     terminal = file.isatty()
     is_formula = re.compile(_FORMULA).match
 
     def field(cell: Any) -> str:
         text = cell if isinstance(cell, str) else _text(cell)
+        if decimal_comma and isinstance(cell, float):
+            text = text.replace(".", ",")
         if is_formula(text):
             text = "'" + text
-        # Some locales split at semicolons, which would bare a formula that follows one.
+        # Locales split at different delimiters, which would bare a formula that follows one.
         if any(map(text.__contains__, '\n,"\r;\t')):
             return '"' + text.replace('"', '""') + '"'
         return text
@@ -72,12 +73,6 @@ def csv_writer(file: BinaryIO, delimiter: str) -> WriteCells:
         file.write(encode(delimiter.join(map(field, cells)) + "\n", terminal))
 
     return write
-
-
-def as_number(cell: Any) -> Any:
-    """A CSV's "12.50" as a number; but "007" and a card's 16 digits would lose by it."""
-    exact = isinstance(cell, str) and len(cell) <= 15 and re.fullmatch(_EXACT_NUMBER, cell)
-    return float(cell) if exact else cell
 
 
 @contextmanager

@@ -24,11 +24,11 @@ def label_rows(path, output):
     return output
 
 
-def cells(path):
+def cells(path, delimiter=","):
     if path.suffix == ".xlsx":
         return [list(row) for row in openpyxl.load_workbook(path, data_only=True).active.values]
     with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.reader(file, delimiter="\t" if path.suffix == ".tsv" else ","))
+        return list(csv.reader(file, delimiter="\t" if path.suffix == ".tsv" else delimiter))
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
@@ -46,11 +46,21 @@ def test_formulas_stay_text_and_numbers_numbers(save, tmp_path):
     formulas = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", " =A1"]
     others = ["007", "4111111111111111", "-1.234,50 €", "<r>&</r> "]
     path = save("in.csv", "text;n\n" + "".join(f"{text};-4.25\n" for text in formulas + others))
-    rows = cells(label_rows(path, tmp_path / "out.csv"))[1:]
+    rows = cells(label_rows(path, tmp_path / "out.csv"), ";")[1:]
     assert [row[0] for row in rows] == ["'" + text for text in formulas] + others
     assert {row[1] for row in rows} == {"-4.25"}
     rows = cells(label_rows(path, tmp_path / "out.xlsx"))[1:]
     assert rows == [[text, -4.25, "spam", 0.75] for text in formulas + others]
+
+
+def test_semicolons_and_decimal_commas_go_back_as_they_came(save, tmp_path):
+    lines = ["Tag;Text;Betrag;Nr", "31.03.2026;Bäcker;-1.234,50;1.234"]
+    path = save("in.csv", "\n".join(lines).encode("cp1252"))
+    written = label_rows(path, tmp_path / "out.csv")
+    assert written.read_text("utf-8").startswith("\ufeffTag;Text;")
+    assert cells(written, ";")[1] == [*lines[1].split(";"), "spam", "0,75"]
+    [_, row] = cells(label_rows(path, tmp_path / "out.xlsx"))
+    assert row == ["31.03.2026", "Bäcker", -1234.5, "1.234", "spam", 0.75]
 
 
 def test_a_workbook_keeps_its_types(tmp_path):
