@@ -7,6 +7,7 @@ from sqlnb.errors import InputError
 from sqlnb.formats.names import (
     HEADINGS,
     LABELS,
+    PAYEES,
     TEXTS,
     count_words,
     fold,
@@ -105,6 +106,10 @@ def _find_texts(table: Table, free: list[str]) -> list[str]:
     named = _named(free, "text", TEXTS)
     if len(named) == 1 and fold(named[0]) == "text":
         return named
+    others = [column for column in free if last_word(column) not in PAYEES]
+    named = _named(others, "text", TEXTS)
+    # Who was paid says more than a payment's reference, also as "Auftraggeber / Empfänger".
+    named = [column for column in free if column in named or column not in others]
     labels = _named(free, "label", LABELS)
     prose = [column for column in free if column not in labels and _is_prose(table, column)]
     if prose and not set(prose) & set(named):  # a "title" of Mr and Ms, a "review" of 1 to 5

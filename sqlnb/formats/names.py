@@ -4,8 +4,12 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-HEADINGS = frozenset(
-    """subject title headline summary payee merchant
+PAYEES = frozenset(
+    """payee merchant counterparty beneficiary empfänger auftraggeber zahlungsempfänger
+    zahlungspflichtiger begünstigter bénéficiaire beneficiario tegenpartij""".split()  # noqa: SIM905
+)
+HEADINGS = PAYEES | frozenset(
+    """subject title headline summary
     betreff titel objet titre asunto assunto título 件名 タイトル 标题 제목""".split()  # noqa: SIM905
 )
 TEXTS = HEADINGS | frozenset(

@@ -148,3 +148,9 @@ def test_unquoted_commas_in_a_table_without_a_header_are_refused(read):
 
 def test_a_lone_text_column_is_not_split(read):
     assert read("Text\none; two\ntext\n", label="a") == [("one; two", "a"), ("text", "a")]
+
+
+def test_a_payee_goes_with_a_payments_reference(read):
+    header = "Datum;Auftraggeber / Empfänger;Verwendungszweck;Betrag;Kategorie\n"
+    content = header + "31.03.2026;Bäckerei;Karte 1 Ref 77;-4,20;Essen\n"
+    assert read(content) == [("Bäckerei\nKarte 1 Ref 77", "Essen")]
