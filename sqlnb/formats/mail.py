@@ -91,8 +91,10 @@ def _row(data: bytes, encoding: str | None) -> Row:
         message = BytesHeaderParser(policy=_ShortHeaders()).parsebytes(data)
         body = _decode(re.split(rb"\n\r?\n", data, maxsplit=1)[-1], None, encoding)
     row = {name: _header(message, name.replace("_", "-"), encoding) for name in _COLUMNS}
-    with suppress(ValueError, OverflowError):
+    try:
         row["date"] = parsedate_to_datetime(row["date"]).isoformat()
+    except (ValueError, OverflowError):
+        row["date"] = ""
     row["text"] = "\n".join([row["subject"], row["from"], body])[:MAX_DOCUMENT]
     return row
 

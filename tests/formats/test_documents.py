@@ -96,6 +96,11 @@ def test_mail_has_an_id_and_a_date_to_ask_for(save):
     assert example[2:] == ("<1@example.com>", datetime(2026, 3, 31, 7, 30, tzinfo=UTC))
 
 
+def test_a_made_up_date_is_no_date(save):
+    path = save("a.eml", "Date: never\n" + MAIL)
+    assert [e.date for e in Examples([path], Options(label="x", date_column="date"))] == [None]
+
+
 def test_a_folder_for_each_label(save, tmp_path):
     for name in ["spam/0001.ab12", "spam/box/cur/1:2,S", "spam/box/new/2", "spam/box/tmp/3"]:
         save(name, MAIL)
