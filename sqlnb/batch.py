@@ -56,14 +56,17 @@ class Lookup:
         self.frequency = np.array(frequencies)[np.searchsorted(bags.distinct_counts, bags.count)]
         terms = np.fromstring(next(filter(None, packed), ""), np.int64, sep=" ").reshape(-1, 3)
         terms = terms[np.argsort(terms[:, 1], kind="stable")]
-        self._by_label = np.split(terms, np.searchsorted(terms[:, 1], ids[1:]))
+        offsets, *self._by_label = np.split(terms, np.searchsorted(terms[:, 1], ids))
+        self.offsets = self._spread(offsets)
         is_known = np.zeros(len(bags.numbers), bool)
         is_known[terms[:, 0]] = True
         self.known = is_known[bags.token]
 
     def terms(self, label: int) -> Any:
-        """What each token of each document adds to this label, beyond the label's base."""
-        rows = self._by_label[label]
+        """What each token of each document adds to this label, beyond base and offset."""
+        return self._spread(self._by_label[label])
+
+    def _spread(self, rows: Any) -> Any:
         by_token = np.zeros(len(self.bags.numbers))
         by_token[rows[:, 0]] = rows[:, 2] / scores.TERM_SCALE
         return by_token[self.bags.token] * self.frequency
@@ -79,7 +82,7 @@ class Sums:
         bags, total = lookup.bags, lookup.bags.per_document
         self._shared = lookup.method, lookup.fit, lookup.labels, lookup.documents
         self._scores = np.outer(total(lookup.frequency * lookup.known), lookup.bases)
-        self._scores += lookup.priors
+        self._scores += lookup.priors + total(lookup.offsets)[:, None]
         evidence = np.zeros(bags.size)
         for label in range(len(lookup.labels)):
             sums = total(lookup.terms(label))

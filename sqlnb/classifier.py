@@ -212,7 +212,7 @@ class Classifier:
         return upkeep.info(self._model)
 
     def labels(self) -> dict[str, int]:
-        """Documents by label."""
+        """Documents by label; empty if there is no model yet."""
         return upkeep.label_sizes(self._model)
 
     def rename_label(self, old: str, new: str) -> None:

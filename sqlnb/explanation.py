@@ -46,7 +46,7 @@ def explain(model: Model, document: Document, top: int) -> Explanation:
     tokens = list(lookup.bags.numbers)  # one document holds each token once, in this order
     labels = []
     for label in scored.ranking()[:top]:
-        parts = lookup.terms(label) + lookup.frequency * lookup.bases[label]
+        parts = lookup.terms(label) + lookup.offsets + lookup.frequency * lookup.bases[label]
         known = [(t, p) for t, p, k in zip(tokens, parts.tolist(), lookup.known, strict=True) if k]
         by_weight = dict(sorted(known, key=lambda part: -part[1]))
         prior = float(lookup.priors[label])

@@ -75,7 +75,8 @@ def sync(
                 try:
                     moment = as_moment(moment) if date and moment is not None else None
                     mark = digest(text) + label_ids.get(label, "?")
-                    if stored.pop(id, None) == (f"{mark} {moment}" if date else mark):
+                    old_mark, _, old_moment = stored.pop(id, "").partition(" ")
+                    if old_mark == mark and (moment is None or old_moment == str(moment)):
                         unchanged += 1
                     else:
                         yield checked((text, label, id, moment))

@@ -46,7 +46,7 @@ def checked(example: Any) -> Example:
         example = tuple(example) if is_row else ()
     if not 2 <= len(example) <= 4:
         raise InputError("An example must be (text, label), (text, label, id) or an Example.")
-    text, label, id, date, *_ = *example, None, None
+    text, label, id, date = Example(*example)
     if id is None and date is not None:
         raise InputError("A date is kept only for a document with an id; give it one.")
     return Example(

@@ -46,6 +46,7 @@ def calibrate(
 def _scored(
     model: Model, examples: Iterable[Any], ignore_case: bool, executor: Executor | None
 ) -> Iterator[tuple[Document, str, Scores | None]]:
+    model.require()
     known = upkeep.label_sizes(model)
     spellings = {label.casefold(): label for label in sorted(known, reverse=True)}
     ahead, behind = tee(map(checked, examples))

@@ -55,6 +55,8 @@ def models(db: Location, *, schema: str | None = None) -> list[ModelSummary]:
 
 
 def label_sizes(model: Model) -> dict[str, int]:
+    if model.find() is None:
+        return {}
     with model.inspecting() as (store, row):
         return {name: label.documents for name, label in labels.by_name(store, row).items()}
 

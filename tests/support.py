@@ -81,3 +81,8 @@ def command(*arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def async_url(db, postgres_driver):
+    url = url_of(db, postgres_driver)
+    return url.set(drivername="sqlite+aiosqlite") if url.drivername == "sqlite" else url

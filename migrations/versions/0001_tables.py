@@ -64,6 +64,6 @@ def upgrade(op: Operations, schema: str | None) -> None:
     )
     if postgres:
         # Room in each page lets Postgres update a count without touching the index.
+        prefix = '"{}".'.format(schema.replace('"', '""').replace(":", r"\:")) if schema else ""
         for table, percent in [("sqlnb_counts", 90), ("sqlnb_labels", 50), ("sqlnb_models", 50)]:
-            alter = sa.DDL(f"ALTER TABLE %(fullname)s SET (fillfactor = {percent})")  # type: ignore[no-untyped-call]
-            op.execute(alter.against(sa.Table(table, sa.MetaData(), schema=schema)))
+            op.execute(f"ALTER TABLE {prefix}{table} SET (fillfactor = {percent})")

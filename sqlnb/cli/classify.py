@@ -192,7 +192,7 @@ def sql(
 
 
 def _trained(target: Target, method: str | None) -> Classifier:
-    nb = target.open(method=method)
+    nb = target.existing(method)
     if not nb.labels():
         raise ModelError(f"Model {target.model!r} holds no documents; train it first.")
     return nb

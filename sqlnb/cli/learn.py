@@ -132,9 +132,7 @@ def forget(
     """Unlearn documents that were given ids, exactly."""
     if not ids and before is None:
         raise BadParameter("give --id or --before.")
-    nb = target.open()
-    nb.labels()  # an unknown model is an error here
-    known = nb.forget(*ids or [], before=before, source=source)
+    known = target.existing().forget(*ids or [], before=before, source=source)
     report(target.json, {"forgotten": known}, f"Forgot {counted(known, 'document')}.")
     if ids and known < len(set(ids)) and source is None:
         say("Not every id was known. Ids that came from a table need --table.")

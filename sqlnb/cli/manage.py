@@ -43,7 +43,7 @@ def labels(target: Target, context: Context) -> None:
             name: value for name, value in vars(target).items() if _was_typed(context, name)
         }
         return
-    found = target.open().labels()
+    found = target.existing().labels()
     if target.json:
         for label, documents in found.items():
             print(as_json({"label": label, "documents": documents}))
@@ -90,7 +90,7 @@ def method(
 
 def drop(target: Target, yes: options.Yes = False) -> None:
     """Remove a model."""
-    nb = target.open()
+    nb = target.existing()
     documents = sum(nb.labels().values())
     confirm(f"Drop the model {target.model!r} and its {counted(documents, 'document')}?", yes)
     nb.drop()

@@ -65,6 +65,12 @@ class Target:
             self.db, self.model, tokenizer=tokenizer, method=method, schema=self.schema
         )
 
+    def existing(self, method: str | None = None) -> Classifier:
+        """The library answers for a model that is not there yet; a command fails."""
+        nb = self.open(method=method)
+        nb._model.require()
+        return nb
+
 
 @dataclass
 class Layout:
@@ -76,6 +82,7 @@ class Layout:
     format: Annotated[str | None, one_of(formats.FORMATS, "By default found out.")] = None
     encoding: Annotated[str | None, Option(help="Such as cp1252; by default found out.")] = None
     delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
+    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or position.")] = None
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether the columns have names.")
     ] = None

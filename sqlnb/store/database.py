@@ -36,10 +36,7 @@ class Store:
     def __init__(self, connection: sa.Connection, schema: str | None) -> None:
         self.connection = connection
         name = connection.dialect.name
-        if name not in ("sqlite", "postgresql"):
-            raise InputError(f"sqlnb works with SQLite and Postgres, not {name}.")
-        if name == "sqlite" and schema:
-            raise InputError("SQLite has no schemas; leave the schema out.")
+        engines.check_kind(name, schema)
         self.sql = (
             sqlite.dialect_of(connection)
             if name == "sqlite"
@@ -65,6 +62,7 @@ class Database:
         weakref.finalize(self, _dispose, self._opened)
         if isinstance(db, str | os.PathLike | sa.URL):
             self._url = engines.parse(db)
+            engines.check_kind(self._url.get_backend_name(), schema)  # before a file is made
         elif isinstance(db, sa.Engine):
             self._engine = db
         elif type(db).__module__.startswith("sqlalchemy.ext.asyncio"):

@@ -16,6 +16,7 @@ class Dialect(ABC):
     bytewise: str  # sorts text as the tables' keys are sorted
     concatenate: str
     lock_row: str
+    expect_few: str  # ends a subquery whose rows the planner must not overrate
     label_index: str  # columns that `join_label` needs in the `model` of a scoring statement
     begin_write: str
     begin_snapshot: str

@@ -116,7 +116,7 @@ def fingerprints(store: Store, model: ModelRow, source: str, *, dated: bool) -> 
     )
     if dated:
         return {id: f"{mark} {as_moment(date)}" for id, mark, date in rows}
-    return dict(rows.all())  # type: ignore[arg-type]
+    return dict(rows)
 
 
 def everything(store: Store, model: ModelRow) -> Iterator[tuple[Key, Lesson]]:

@@ -42,10 +42,16 @@ def parse(location: str | os.PathLike[str] | sa.URL) -> sa.URL:
         if name != ":memory:" and "uri" not in location.query:
             name = str(Path(name).expanduser().absolute())
         return location.set(drivername="sqlite", database=name)
-    if backend not in ("postgres", "postgresql"):
-        raise InputError(f"sqlnb works with SQLite and Postgres, not {backend}.")
+    check_kind("postgresql" if backend == "postgres" else backend, None)
     driver = "psycopg2" if location.drivername.endswith("+psycopg2") else "psycopg"
     return location.set(drivername=f"postgresql+{driver}")
+
+
+def check_kind(backend: str, schema: str | None) -> None:
+    if backend not in ("sqlite", "postgresql"):
+        raise InputError(f"sqlnb works with SQLite and Postgres, not {backend}.")
+    if backend == "sqlite" and schema:
+        raise InputError("SQLite has no schemas; leave the schema out.")
 
 
 def _parse_url(name: str) -> sa.URL:

@@ -1,6 +1,6 @@
 """The three scoring formulas, each written once, as the parts of one sum:
 
-    score(label) = prior + Σ frequency(token) · (base(label) + term(token, label))
+    score(label) = prior + Σ frequency(token) · (base(label) + offset(token) + term(token, label))
 
 over the document's tokens that the model knows. `term` is zero where the label has no count for
 the token, so only stored rows are read. A part may use `n` (the token's count in the document),
@@ -22,6 +22,7 @@ class Formula:
     statistic: str
     base: str
     term: str
+    offset: str = "0"
     needs_label: bool = False  # whether `statistic` and `term` read `l`
 
 
@@ -59,7 +60,8 @@ def ratio(sql: Dialect) -> Formula:
         frequency="n",
         statistic="CAST(sum(c.count) AS float8)",
         base=missing,
-        term=f"{sql.ln}(c.count / statistic) - {missing}",
+        offset=f"-{sql.ln}(statistic)",
+        term=f"{sql.ln}(CAST(c.count AS float8)) - {missing}",
     )
 
 

@@ -11,8 +11,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine.mock import MockConnection
 
-from sqlnb.errors import InputError, SchemaError
+from sqlnb.errors import SchemaError
 from sqlnb.store.database import Database, Location, Store
+from sqlnb.store.engines import check_kind
 from sqlnb.store.schema import REVISION, VERSION_TABLE
 
 _ADVISORY_LOCK = int.from_bytes(b"sqlnb")
@@ -51,8 +52,7 @@ def upgrade(db: Location, *, schema: str | None = None) -> None:
 
 def upgrade_sql(dialect: str, *, schema: str | None = None, since: str | None = None) -> str:
     """The SQL that `upgrade` would run from the revision `since`, or from no tables."""
-    if dialect not in ("sqlite", "postgresql") or (schema and dialect == "sqlite"):
-        raise InputError("The dialect must be sqlite or postgresql, which alone has schemas.")
+    check_kind(dialect, schema)
     named = sa.URL.create(dialect).get_dialect()(paramstyle="named")  # type: ignore[call-arg]
     return f"BEGIN;\n\n{_script(named, schema, since)}COMMIT;\n"
 

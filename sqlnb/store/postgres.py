@@ -18,6 +18,9 @@ class Postgres(Dialect):
     bytewise = 'COLLATE "C"'
     concatenate = "string_agg"
     lock_row = "FOR NO KEY UPDATE"
+    # No limit, but the planner assumes a tenth, which keeps a query on many labels from being
+    # compiled: JIT takes far longer than the query.
+    expect_few = " LIMIT (SELECT CAST(NULL AS bigint))"
     label_index = """,
            array_agg(l.id ORDER BY l.id) AS ids,
            array_agg(l.name ORDER BY l.id) AS names,

@@ -29,7 +29,9 @@ def group_by(sql: Dialect, settings: Settings) -> str:
     formula = METHODS[settings.method](sql)
     return f"""{_model_and_document(sql, settings, formula, formula.frequency)},
 known AS MATERIALIZED (
-    SELECT sum(frequency) AS frequency, sum(n) AS tokens,
+    SELECT coalesce(sum(frequency), 0) AS frequency,
+           coalesce(sum(frequency * {formula.offset}), 0) AS offsets,
+           sum(n) AS tokens,
            sum(CASE WHEN token LIKE '% %' THEN 0 ELSE n END) AS words
     FROM document WHERE statistic IS NOT NULL
 ),
@@ -44,7 +46,7 @@ sums AS (
     GROUP BY label_id
 )
 SELECT l.name AS label,
-       {formula.prior} + coalesce(known.frequency, 0) * {formula.base} + evidence AS score,
+       {formula.prior} + known.frequency * {formula.base} + known.offsets + evidence AS score,
        evidence, l.documents, known.tokens AS known_tokens, known.words AS known_words,
        model.calibration
 FROM model CROSS JOIN known CROSS JOIN sums
@@ -73,7 +75,8 @@ document AS MATERIALIZED (
             WHERE c.model_id = model.id AND c.token = d.token
         ) AS statistic  -- NULL for a token that the model has never seen
     FROM model CROSS JOIN (
-        SELECT key AS token, CAST(value AS float8) AS n FROM {sql.members(":document")}
+        SELECT key AS token, CAST(value AS float8) AS n
+        FROM {sql.members(":document")}{sql.expect_few}
     ) AS d
 )"""
 
@@ -106,17 +109,22 @@ def terms(
     """For summing a batch elsewhere, each label's id, name, documents, prior, base and calibration.
 
     One of the rows ends with every "token's number, label id, scaled term", as one string.
+    The label id 0 stands for a token's offset.
     """
     sql = store.sql
     formula = METHODS[settings.method](sql)
+    offsets = f"UNION ALL SELECT n, 0, {formula.offset} FROM document WHERE statistic IS NOT NULL"
     statement = f"""{_model_and_document(sql, settings, formula, "0")}
         SELECT l.id, l.name, l.documents, CAST({formula.prior} AS float8),
                CAST({formula.base} AS float8), model.calibration,
                CASE WHEN row_number() OVER () = 1 THEN (
                    SELECT {sql.concatenate}(
-                       CAST(n AS bigint) || ' ' || c.label_id || ' '
-                       || CAST(({formula.term}) * {TERM_SCALE} AS bigint), ' ')
-                   {_stored_counts(sql, formula)}
+                       CAST(n AS bigint) || ' ' || label_id || ' '
+                       || CAST(term * {TERM_SCALE} AS bigint), ' ')
+                   FROM (
+                       SELECT n, c.label_id, {formula.term} AS term {_stored_counts(sql, formula)}
+                       {offsets if formula.offset != "0" else ""}
+                   ) AS terms
                ) END
         FROM model {sql.probe(sql.labels, "l", "l.model_id = model.id")}"""
     return store.rows(statement, model=model, document=to_json(numbered, sort=True))

@@ -20,7 +20,7 @@ class Sqlite(Dialect):
     bytewise = ""
     concatenate = "group_concat"
     lock_row = ""  # BEGIN IMMEDIATE has locked the whole file
-    label_index = ""
+    label_index = expect_few = ""
     begin_write = "BEGIN IMMEDIATE"
     begin_snapshot = "BEGIN"
     errors_abort_transaction = False
@@ -44,10 +44,9 @@ class Sqlite(Dialect):
         return self.probe(self.labels, "l", f"l.id = {label_id}")
 
     def delete(self, table: str, **key_types: str) -> str:
-        key = ", ".join(key_types)
-        return f"""
-            DELETE FROM {table} WHERE (model_id, {key})
-            IN (SELECT CAST(:model AS integer), {key} FROM {self.rows(":keys", **key_types)})"""
+        # With model_id inside the row value, older SQLites would scan the whole model.
+        keys = self.rows(":keys", **key_types)
+        return f"DELETE FROM {table} WHERE model_id = :model AND ({', '.join(key_types)}) IN {keys}"
 
     def has_tables(self, connection: Connection) -> bool:
         found = f"SELECT 1 FROM sqlite_master WHERE name = '{self.version}'"

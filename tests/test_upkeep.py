@@ -1,0 +1,179 @@
+import io
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import BASE, corpus, execute, stored
+
+import sqlnb
+
+MIXED = [(*example, n) if n % 2 else example for n, example in enumerate(corpus(120))]
+
+
+def exported(nb):
+    nb.export(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("new", ["fresh", "label1"])
+def test_ids_forget_exactly_after_a_rename(nb, db, new):
+    nb.train_many(MIXED)
+    nb.rename_label("label0", new)
+    nb.forget(*range(120))
+    left = [(text, new if label == "label0" else label) for text, label in MIXED[::2]]
+    sqlnb.Classifier(db, "twin").train_many(left)
+    assert stored(db) == stored(db, "twin")
+
+
+def test_a_dropped_label_vanishes(nb, db):
+    nb.train_many(MIXED)
+    nb.drop_label("label0")
+    sqlnb.Classifier(db, "twin").train_many(e for e in MIXED if e[1] != "label0")
+    assert stored(db) == stored(db, "twin")
+
+
+def test_info_and_models(base, db):
+    base.set_method("laplace")
+    info = base.info()
+    assert (info.labels, info.vocabulary, info.counts, info.warning) == (
+        {"ham": 1, "spam": 1},
+        12,
+        12,
+        None,
+    )
+    assert [tuple(vars(m).values()) for m in sqlnb.models(db)] == [
+        ("default", "pairs", "laplace", 2, 2, 12)
+    ]
+    with pytest.raises(sqlnb.ModelError, match="its models are 'default'"):
+        sqlnb.Classifier(db, "typo").info()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("UPDATE sqlnb_counts SET count = count + 1 WHERE token = 'w1'", "tokens; there are"),
+        ("UPDATE sqlnb_counts SET count = 0 WHERE token = 'w1'", "has the count 0"),
+        ("DELETE FROM sqlnb_counts WHERE by_id > 0", "has no count"),
+        ("UPDATE sqlnb_models SET vocabulary = 5", "stated as 5"),
+        ("UPDATE sqlnb_labels SET documents = 0", "states 0 documents"),
+        ("DELETE FROM sqlnb_labels WHERE name = 'label0'", "does not exist"),
+        ("DELETE FROM sqlnb_documents WHERE id = '1'", "the stored documents hold"),
+        ("UPDATE sqlnb_documents SET tokens = '{' WHERE id = '1'", "unreadable"),
+    ],
+)
+def test_check_names_the_damage(nb, db, damage, message):
+    nb.train_many(MIXED[:12])
+    nb.train("w1", "label0")
+    assert nb.check() == []
+    execute(db, damage)
+    assert any(message in difference for difference in nb.check())
+
+
+def test_a_model_moves_between_the_databases_unchanged(sqlite, postgres, tmp_path):
+    first = sqlnb.Classifier(sqlite, method="laplace")
+    first.train_many(MIXED)
+    first.train("é 👍", "label0", id="é", weight=2, source="s", date="2020-02-03T04:05:06.7")
+    first.calibrate(corpus(300, seed=1), precision=0.9)
+    first.export(tmp_path / "model.jsonl.gz")
+    second = sqlnb.Classifier(postgres)
+    second.import_(tmp_path / "model.jsonl.gz")
+    assert exported(second) == exported(first)
+    assert second.classify("w1 w2").probabilities == pytest.approx(
+        first.classify("w1 w2").probabilities
+    )
+    assert (
+        first.forget(*range(60), before="2021-01-01")
+        == second.forget(*range(60), before="2021-01-01")
+        == 31
+    )
+    assert stored(sqlite) == stored(postgres)
+
+
+def test_two_merged_halves_equal_the_whole(nb, db, tmp_path):
+    for half in (MIXED[:50], MIXED[50:]):
+        with sqlnb.Classifier(":memory:") as part:
+            part.train_many(half)
+            part.export(tmp_path / "half")
+        nb.import_(tmp_path / "half", merge=True)
+    sqlnb.Classifier(db, "twin").train_many(MIXED)
+    assert stored(db) == stored(db, "twin")
+
+
+def test_clashes_are_refused_whole(nb, db, tmp_path):
+    nb.train_many(MIXED)
+    nb.export(tmp_path / "same")
+    words = sqlnb.Classifier(":memory:", tokenizer="words")
+    words.train_many(BASE)
+    words.export(tmp_path / "words")
+    before = stored(db)
+    for name, merge, message in (
+        ("same", False, "exists"),
+        ("same", True, "same ids"),
+        ("words", True, "tokenizer"),
+    ):
+        with pytest.raises(sqlnb.ModelError, match=message):
+            nb.import_(tmp_path / name, merge=merge)
+        assert stored(db) == before
+
+
+@pytest.fixture(scope="module")
+def lines():
+    with sqlnb.Classifier(":memory:") as nb:
+        nb.train_many([*BASE, ("hello", "ham", 1)])
+        return exported(nb).splitlines(keepends=True)
+
+
+def test_a_truncated_export_is_refused_and_makes_no_database(lines, tmp_path):
+    whole = b"".join(lines)
+    for content in (
+        *(whole[:end] for end in range(0, len(whole) - 1, 37)),
+        b"".join(lines[:4] + lines[5:]),
+    ):
+        (tmp_path / "cut").write_bytes(content)
+        with pytest.raises(sqlnb.InputError):
+            sqlnb.Classifier(tmp_path / "new.db").import_(tmp_path / "cut")
+    assert not (tmp_path / "new.db").exists()
+
+
+junk = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["ham", "", "ratio"]), inner)
+    ),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=150)
+@given(st.data(), junk)
+def test_a_tampered_export_is_refused_or_gives_a_sound_model(lines, tmp_path, data, value):
+    records = list(map(json.loads, lines))
+    record = data.draw(st.sampled_from(records[:4] + records[-2:]))
+    record[data.draw(st.sampled_from(sorted(record)))] = value
+    (tmp_path / "file").write_text("\n".join(map(json.dumps, records)))
+    with sqlnb.Classifier(":memory:") as nb:
+        try:
+            nb.import_(tmp_path / "file")
+        except sqlnb.Error:
+            assert nb.classify("cheap").reason == "untrained"
+        else:
+            assert nb.check() == []
+
+
+def test_a_mongoexport_of_the_classic_collection(nb, tmp_path):
+    (tmp_path / "mongo.json").write_text(
+        '{"_id": "bico", "categ": {"galo": 1, "ornitorrinco": 1.0}, "total": 2}\n'
+        '{"_id": "asa", "categ": {"galo": {"$numberLong": "2"}, "gato": 0}, "total": 2}\n'
+    )
+    nb.import_(tmp_path / "mongo.json")
+    assert (nb.info().tokenizer, nb.info().method, nb.check()) == ("words", "ratio", [])
+    expected = {"galo": -0.693147181, "ornitorrinco": -176.744879732}
+    assert nb.classify("bico asa asa").scores == pytest.approx(expected, abs=1e-8)
+
+
+def test_an_export_never_overwrites_the_database(tmp_path):
+    nb = sqlnb.Classifier(tmp_path / "my.db")
+    nb.train_many(BASE)
+    with pytest.raises(sqlnb.InputError, match="database itself"):
+        nb.export(tmp_path / "my.db")
