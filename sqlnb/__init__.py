@@ -3,17 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sqlnb.classifier import Classifier
 from sqlnb.errors import BusyError, DatabaseError, Error, InputError, ModelError, SchemaError
-from sqlnb.prediction import Prediction
-from sqlnb.store.migrate import upgrade, upgrade_sql
-from sqlnb.store.schema import include_name
-from sqlnb.trials import cross_validate
-from sqlnb.upkeep import models
 
 if TYPE_CHECKING:
     from sqlnb.aio import AsyncClassifier
+    from sqlnb.classifier import Classifier
     from sqlnb.orm import track
+    from sqlnb.prediction import Prediction
+    from sqlnb.store.migrate import upgrade, upgrade_sql
+    from sqlnb.store.schema import include_name
+    from sqlnb.trials import cross_validate
+    from sqlnb.upkeep import models
 
 __all__ = [
     "AsyncClassifier",
@@ -33,10 +33,24 @@ __all__ = [
     "upgrade_sql",
 ]
 
-_NEED_THE_ORM = {"AsyncClassifier": "sqlnb.aio", "track": "sqlnb.orm"}  # slow to import
+_HOMES = {  # imported on first use, so that nobody waits for the ORM or asyncio unasked
+    "AsyncClassifier": "aio",
+    "Classifier": "classifier",
+    "Prediction": "prediction",
+    "cross_validate": "trials",
+    "include_name": "store.schema",
+    "models": "upkeep",
+    "track": "orm",
+    "upgrade": "store.migrate",
+    "upgrade_sql": "store.migrate",
+}
 
+if not TYPE_CHECKING:  # or a type checker would accept any name
 
-def __getattr__(name: str) -> object:
-    if name not in _NEED_THE_ORM:
-        raise AttributeError(f"module 'sqlnb' has no attribute {name!r}")
-    return getattr(import_module(_NEED_THE_ORM[name]), name)
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'sqlnb' has no attribute {name!r}")
+        return getattr(import_module(f"sqlnb.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

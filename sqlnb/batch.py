@@ -1,5 +1,6 @@
 """Score many documents at once. The database gives each distinct token's terms; NumPy adds."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -18,27 +19,31 @@ from sqlnb.values import Document
 
 
 class Bags:
-    """Which document holds which token how often, as three parallel arrays."""
+    """Each document's distinct tokens and their counts, laid end to end in two arrays."""
 
     def __init__(self, documents: Sequence[Document], tokenizer: Tokenizer) -> None:
         self.size = len(documents)
         self.numbers: dict[str, int] = defaultdict(count().__next__)
-        numbered: list[int] = []
+        numbered = array("q")
         lengths = []
         given: dict[int, int] = {}  # the counts that mappings state, by position in `numbered`
         for tokens in map(tokenizer.tokens, documents):
             if isinstance(tokens, dict):
                 given.update(enumerate(tokens.values(), len(numbered)))
-            numbered += map(self.numbers.__getitem__, tokens)
+            numbered.fromlist(list(map(self.numbers.__getitem__, tokens)))
             lengths.append(len(tokens))
-        pairs = np.repeat(np.arange(self.size) << 32, lengths) | np.array(numbered, np.int64)
+        pairs = np.repeat(np.arange(self.size) << 32, lengths) | np.asarray(numbered)
         distinct, self.count = np.unique(pairs, return_counts=True)
         self.count[np.searchsorted(distinct, pairs[list(given)])] = list(given.values())
-        self.document, self.token = distinct >> 32, distinct & 0xFFFFFFFF
-        self.distinct_counts = np.unique(self.count)
+        self.token = distinct & 0xFFFFFFFF
+        self._filled = np.flatnonzero(lengths)
+        self._starts = np.searchsorted(distinct, self._filled << 32)
+        self.distinct_counts = np.union1d(1, self.count[self.count > 1])
 
     def per_document(self, values: Any) -> Any:
-        return np.bincount(self.document, values, self.size)
+        sums = np.zeros(self.size)
+        sums[self._filled] = np.add.reduceat(values, self._starts)
+        return sums
 
 
 class Lookup:
@@ -54,7 +59,7 @@ class Lookup:
         self.priors, self.bases = np.array(priors), np.array(bases)
         self.fit = stored_fit(calibrations[0], method)
         self.frequency = np.array(frequencies)[np.searchsorted(bags.distinct_counts, bags.count)]
-        terms = np.fromstring(next(filter(None, packed), ""), np.int64, sep=" ").reshape(-1, 3)
+        terms = np.fromstring(next(filter(None, packed), ""), np.int64, sep=" ").reshape(3, -1).T
         terms = terms[np.argsort(terms[:, 1], kind="stable")]
         offsets, *self._by_label = np.split(terms, np.searchsorted(terms[:, 1], ids))
         self.offsets = self._spread(offsets)
@@ -101,7 +106,7 @@ class Sums:
 def look_up(model: Model, documents: Sequence[Document]) -> Lookup | None:
     """None if the model is untrained."""
 
-    def statement(store: Store, settings: Settings) -> Lookup | None:
+    def statement(settings: Settings, store: Store) -> Lookup | None:
         bags = model.compute(partial(Bags, documents, settings.tokenizer))
         rows = scores.terms(store, model.name, settings, bags.numbers)
         if not rows:

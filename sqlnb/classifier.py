@@ -1,6 +1,7 @@
 """The public object. Each method checks its arguments and hands over to the module that does it."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from datetime import date
@@ -205,7 +206,9 @@ class Classifier:
         """The statement that scores this document, ready to run in a SQL client."""
         with self._model.inspecting() as (store, row):
             settings = self._model.settings_of(row)
-            return scores.printable(store.sql, row.name, settings, settings.tokenizer.count(text))
+            return scores.printable(
+                store.sql, row.name, settings, Counter(settings.tokenizer.tokens(text))
+            )
 
     def info(self) -> Info:
         """The model's settings and size. Reads all of it; `labels` is cheap."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import TypeVar
 
 from sqlnb.errors import BusyError, ModelError
@@ -54,23 +55,21 @@ class Model:
         """Run heavy work that needs no database. The async front moves it off the event loop."""
         return function()
 
-    def query(self, statement: Callable[[Store, Settings], T | None]) -> T | None:
+    def query(self, statement: Callable[[Settings, Store], T | None]) -> T | None:
         """Run a statement that finds nothing under outdated settings. None if untrained."""
         settings = self._settings
-        while True:
-            if settings:
-                with self.database.reading() as store:
-                    if (result := statement(store, settings)) is not None:
-                        return result
+        result = self.database.query(partial(statement, settings)) if settings else None
+        while result is None:
             row = self.find()
             if row is None or not row.vocabulary:
                 self._settings = None
                 return None
             outdated, settings = settings, self.settings_of(row)
             self._settings = settings
+            result = self.database.query(partial(statement, settings))
             if settings == outdated:
-                with self.database.reading() as store:
-                    return statement(store, settings)
+                break
+        return result
 
     def require(self) -> ModelRow:
         with self._existing(self.database.reading) as (_, row):

@@ -64,8 +64,9 @@ class Scores(NamedTuple):
 
     def ranking(self) -> list[int]:
         """The labels' positions, best first, ties by name."""
-        keys = zip([_TIE - score for score in self.scores], self.labels, strict=True)
-        return sorted(range(len(self.labels)), key=list(keys).__getitem__)
+        ranking = sorted(range(len(self.labels)), key=self.labels.__getitem__)
+        ranking.sort(key=[_TIE - score for score in self.scores].__getitem__)
+        return ranking
 
     def size(self) -> float:
         """How much the document says: raw sums grow more overconfident with it."""

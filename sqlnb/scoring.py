@@ -27,7 +27,7 @@ def score_one(model: Model, document: Document) -> Scores | None:
     return scored
 
 
-def _score(name: str, document: Document, store: Store, settings: Settings) -> Scores | None:
+def _score(name: str, document: Document, settings: Settings, store: Store) -> Scores | None:
     counts = Counter(settings.tokenizer.tokens(document))
     rows = scores.score(store, name, settings, counts)
     if not rows:

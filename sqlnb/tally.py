@@ -79,6 +79,13 @@ class Counts:
             self.tokens[spelled].update(other.tokens[label])
             self.documents[spelled] += documents
 
+    def __getstate__(self) -> tuple[bytes, Counter[str]]:
+        return orjson.dumps(self.tokens), self.documents  # several times quicker than pickle
+
+    def __setstate__(self, state: tuple[bytes, Counter[str]]) -> None:
+        tokens = {label: Counter(counts) for label, counts in orjson.loads(state[0]).items()}
+        self.tokens, self.documents = defaultdict(Counter, tokens), state[1]
+
     def by_sign(self) -> tuple[dict[str, Mapping[str, int]], dict[str, Mapping[str, int]]]:
         """The positive counts and the negative ones, each by label."""
         gains: dict[str, Mapping[str, int]] = {}
@@ -209,9 +216,7 @@ class Spool:
     def _spill(self) -> None:
         try:
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-            pickler = pickle.Pickler(self._file)
-            pickler.fast = True  # a memo of every token would double the time and the memory
-            pickler.dump(self._last)
+            pickle.dump(self._last, self._file)
             self._file.flush()
         except OSError as error:
             raise Error(

@@ -2,10 +2,9 @@
 
 import re
 import threading
-from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from sqlnb.errors import InputError, ModelError
 from sqlnb.values import MAX_DOCUMENT, Document, check_count, check_name
@@ -54,8 +53,7 @@ def mecab(text: str) -> list[str]:
     return ["".join(parts)[:64] for morpheme in parsed.split() if (parts := words(morpheme))]
 
 
-@dataclass(frozen=True)
-class Tokenizer:
+class Tokenizer(NamedTuple):
     name: str
     version: str
     split: Callable[[str], list[str]]
@@ -78,9 +76,6 @@ class Tokenizer:
             for token, count in document.items()
             if (number := check_count(count, f"count of {token!r}"))
         }
-
-    def count(self, document: Document) -> Counter[str]:
-        return Counter(self.tokens(document))
 
 
 TOKENIZERS = {

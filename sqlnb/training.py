@@ -1,7 +1,7 @@
 """Teach a model and make it unlearn: count first, then write in one short transaction."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import datetime
@@ -54,19 +54,29 @@ def train_many(
     executor: Executor | None = None,
 ) -> Trained:
     settings = model.settings_of(model.find(), replacing=replace)
-    valid = map(checked, examples)
+    valid = _label_by_label(map(checked, examples))
     if executor is None:
         tallies = count(valid, settings.tokenizer, source, weight)
     else:
         shares = workers.chunks(
             valid,
-            lambda example: workers.size_of(example.text),
+            _size,
             most=BATCH_DOCUMENTS // 2,
             characters=_WORKER_CHARACTERS,
         )
         counter = partial(count_all, tokenizer=settings.tokenizer, source=source, weight=weight)
         tallies = workers.work(counter, shares, executor)
     return write(model, settings, Spool(tallies), replace=replace, ignore_case=ignore_case)
+
+
+def _label_by_label(examples: Iterable[Example]) -> Iterator[Example]:
+    """Counting runs of one label keeps its counts in the CPU's cache. Ids keep their order."""
+    for run in workers.chunks(examples, _size, most=BATCH_DOCUMENTS, characters=32_000_000):
+        yield from sorted(run, key=lambda example: example.label if example.id is None else "")
+
+
+def _size(example: Example) -> int:
+    return workers.size_of(example.text)
 
 
 def write(

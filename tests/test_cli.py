@@ -241,6 +241,6 @@ def test_a_terminal_gets_a_progress_bar():
 
 
 def test_a_missing_driver_says_what_to_install():
-    without = "import sys; sys.modules['psycopg'] = None; from sqlnb.cli import main; main()"
+    without = "import sys; sys.modules['psycopg'] = None; from sqlnb.__main__ import main; main()"
     arguments = [sys.executable, "-c", without, "models", "--db", "postgresql://127.0.0.1/x"]
     assert ".[postgres]" in subprocess.run(arguments, capture_output=True, text=True).stderr

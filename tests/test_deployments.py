@@ -69,6 +69,7 @@ def test_threads_share_a_classifier(db, location):
 
 DYING = """
 import os, sqlalchemy as sa
+from support import engine_of
 upserts = []
 
 @sa.event.listens_for(sa.Engine, "after_cursor_execute")
@@ -77,7 +78,7 @@ def die_after_the_second_upsert(connection, cursor, statement, *_):
     if len(upserts) == 2:
         os.kill(os.getpid(), int(sys.argv[2]))
 
-sqlnb.Classifier(sys.argv[1]).train_many(corpus(25_000, length=3), replace=True)
+sqlnb.Classifier(engine_of(sys.argv[1])).train_many(corpus(25_000, length=3), replace=True)
 """
 
 

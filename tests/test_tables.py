@@ -117,7 +117,9 @@ def test_labels_go_back_as_the_columns_type(nb, db, type_, yes, no):
 
 def test_a_table_of_several_pages(nb, db):
     execute(db, "CREATE TABLE t (id integer PRIMARY KEY, body text, label text, guess text)")
-    rows = [{"id": n, "body": text, "label": label} for n, (text, label) in enumerate(corpus(PAGE + 10))]
+    rows = [
+        {"id": n, "body": text, "label": label} for n, (text, label) in enumerate(corpus(PAGE + 10))
+    ]
     with engine_of(db).begin() as connection:
         connection.execute(sa.text("INSERT INTO t VALUES (:id, :body, :label, NULL)"), rows)
     assert nb.sync("t", text="body", label="label").learned == len(rows)

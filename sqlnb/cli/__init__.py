@@ -1,7 +1,5 @@
 """The `sqlnb` command: parse, call the library, print."""
 
-import io
-import sys
 from typing import Annotated
 
 import typer
@@ -40,9 +38,3 @@ def _sqlnb(
 
     Begin with `sqlnb train FILE`, then `sqlnb classify "some text"`.
     """
-
-
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a script
-    app(prog_name="sqlnb")

@@ -10,17 +10,19 @@ from sqlnb.tally import Counts
 from sqlnb.values import MAX_TOTAL
 
 
-def upsert(sql: Dialect) -> str:
+def upsert(sql: Dialect, *, may_exist: bool = True) -> str:
     """`:counts` is {label id: {token: count}}. `:by_id` is 1 if documents with ids own them."""
-    return f"""
+    insert = f"""
         INSERT INTO {sql.counts} AS c (model_id, token, label_id, count, by_id)
         SELECT CAST(:model AS integer), token.key {sql.bytewise}, CAST(label.key AS bigint),
                CAST(token.value AS bigint), CAST(token.value AS bigint) * :by_id
         FROM {sql.members(":counts")} AS label
         CROSS JOIN {sql.members("label.value")} AS token
-        ORDER BY 2, 3
+        ORDER BY 2, 3"""
+    on_conflict = """
         ON CONFLICT (model_id, token, label_id) DO UPDATE
         SET count = c.count + excluded.count, by_id = c.by_id + excluded.by_id"""
+    return insert + on_conflict if may_exist else insert  # Postgres pays for each look
 
 
 def add(store: Store, model: ModelRow, counts: Counts, *, by_id: bool) -> dict[str, int]:
@@ -31,9 +33,10 @@ def add(store: Store, model: ModelRow, counts: Counts, *, by_id: bool) -> dict[s
     gains, losses = counts.by_sign()
     if gains:
         tokens: set[str] = set().union(*gains.values())
+        statement = upsert(store.sql, may_exist=model.vocabulary > 0)
         model.vocabulary += _unknown(store, model, tokens) if model.vocabulary else len(tokens)
         payload = to_json({str(label_ids[label]): gain for label, gain in gains.items()})
-        store.run(upsert(store.sql), model=model.id, counts=payload, by_id=int(by_id))
+        store.run(statement, model=model.id, counts=payload, by_id=int(by_id))
     if losses:
         _subtract(store, model, losses, label_ids, by_id)
     return label_ids
@@ -48,7 +51,7 @@ def _subtract(
 ) -> None:
     payload = to_json({str(label_ids[label]): loss for label, loss in losses.items()})
     statement = f"{upsert(store.sql)} RETURNING token, label_id, count, by_id"
-    left = store.rows(statement, model=model.id, counts=payload, by_id=int(by_id))
+    left = store.run(statement, model=model.id, counts=payload, by_id=int(by_id))
     emptied = []
     for token, label_id, count, owned in left:
         if not 0 <= owned <= count:
@@ -66,7 +69,7 @@ def _add_to_labels(store: Store, model: ModelRow, counts: Counts, by_id: bool) -
     sql = store.sql
     totals = [(label, n, counts.tokens[label].total()) for label, n in counts.documents.items()]
     _check_total(max(abs(tokens) for *_, tokens in totals))
-    rows = store.rows(
+    rows = store.run(
         f"""INSERT INTO {sql.labels} AS l
                 (model_id, name, documents, tokens, documents_by_id, tokens_by_id)
             SELECT CAST(:model AS integer), name, documents, tokens,
@@ -95,7 +98,7 @@ def _add_to_labels(store: Store, model: ModelRow, counts: Counts, by_id: bool) -
 def _unknown(store: Store, model: ModelRow, tokens: Collection[str]) -> int:
     """How many of these tokens the model has no count for."""
     sql = store.sql
-    found = store.run(
+    found: int = store.value(
         f"""SELECT count((SELECT 1 FROM {sql.counts} AS c
                           WHERE c.model_id = :model AND c.token = t.key
                           ORDER BY c.label_id LIMIT 1))
@@ -103,7 +106,7 @@ def _unknown(store: Store, model: ModelRow, tokens: Collection[str]) -> int:
         model=model.id,
         tokens=to_json(dict.fromkeys(tokens, 0), sort=True),
     )
-    return len(tokens) - int(found.scalar_one())
+    return len(tokens) - found
 
 
 def _check_total(tokens: int) -> None:

@@ -3,17 +3,18 @@
 import os
 import sqlite3
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import orjson
 import sqlalchemy as sa
 
 from sqlnb.errors import InputError
 from sqlnb.store import engines, failures, postgres, sqlite
+from sqlnb.store.dialect import Dialect
 from sqlnb.values import check_name
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 Location: TypeAlias = (
     "str | os.PathLike[str] | sa.URL | sa.Engine | sa.Connection | Session | scoped_session[Any]"
 )
+T = TypeVar("T")
 _Mode: TypeAlias = Literal["read", "snapshot", "write"]
 _text = lru_cache(maxsize=512)(sa.text)
 
@@ -31,23 +33,28 @@ def to_json(value: object, *, sort: bool = False) -> str:
 
 
 class Store:
-    """A connection for the length of one call, with its dialect."""
+    """A connection for the length of one call, with its dialect.
 
-    def __init__(self, connection: sa.Connection, schema: str | None) -> None:
-        self.connection = connection
-        name = connection.dialect.name
-        engines.check_kind(name, schema)
-        self.sql = (
-            sqlite.dialect_of(connection)
-            if name == "sqlite"
-            else postgres.dialect_of(connection, schema)
-        )
+    SQLAlchemy's execution costs as much as a small query on SQLite, so it is skipped for the
+    `driver` of a file that sqlnb opened itself, where no host is listening for its events.
+    """
 
-    def run(self, statement: str, /, **parameters: object) -> sa.CursorResult[Any]:
-        return self.connection.execute(_text(statement), parameters)
+    connection: sa.Connection
 
-    def rows(self, statement: str, /, **parameters: object) -> Sequence[Any]:
-        return self.run(statement, **parameters).all()
+    def __init__(self, sql: Dialect, driver: Any = None) -> None:
+        self.sql, self.driver = sql, driver
+
+    def run(self, statement: str, /, **parameters: object) -> Sequence[Any]:
+        """The statement's rows, if it has any."""
+        if self.driver:
+            rows: Sequence[Any] = self.driver.execute(statement, parameters).fetchall()
+            return rows
+        result = self.connection.execute(_text(statement), parameters)
+        return result.all() if result.returns_rows else ()
+
+    def value(self, statement: str, /, **parameters: object) -> Any:
+        rows = self.run(statement, **parameters)
+        return rows[0][0] if rows else None
 
 
 class Database:
@@ -110,6 +117,22 @@ class Database:
         """For reads in which each statement may see a state of its own."""
         return self._transaction("read")
 
+    def query(self, read: Callable[[Store], T]) -> T:
+        """`reading`, for the hot path: on SQLite it borrows a bare connection from the pool."""
+        engine = self._opened.get(os.getpid())
+        if engine and engine.dialect.name == "sqlite":
+            try:
+                pooled = engine.pool.connect()
+                try:
+                    if sql := pooled.info.get(sqlite.PROBED):
+                        return read(Store(sql, pooled.dbapi_connection))
+                finally:
+                    pooled.close()
+            except (sqlite3.Error, sa.exc.SQLAlchemyError, OSError):
+                pass  # tried again below, where a failure is explained
+        with self.reading() as store:
+            return read(store)
+
     def snapshot(self) -> AbstractContextManager[Store]:
         """For reads that must agree. A borrowed transaction keeps its own isolation level."""
         return self._transaction("snapshot")
@@ -126,7 +149,7 @@ class Database:
             try:
                 if not connection.in_transaction():
                     connection.begin()  # first, so that a host's own BEGIN hook has run
-                store = Store(connection, self.schema)
+                store = self._store(connection)
                 if mode == "read" and not (self.borrowed and store.sql.errors_abort_transaction):
                     yield store
                 else:
@@ -143,6 +166,16 @@ class Database:
             raise failures.explain(
                 error, str(self), connected=connection is not None, borrowed=self.borrowed
             ) from error
+
+    def _store(self, connection: sa.Connection) -> Store:
+        engines.check_kind(connection.dialect.name, self.schema)
+        if connection.dialect.name == "sqlite":
+            driver = connection.connection.dbapi_connection if self._url else None
+            store = Store(sqlite.dialect_of(connection), driver)
+        else:
+            store = Store(postgres.dialect_of(connection, self.schema))
+        store.connection = connection
+        return store
 
     def _connect(self, mode: _Mode) -> sa.Connection:
         if self.borrowed:
@@ -167,7 +200,7 @@ class Database:
                 store.run(finish)
         except BaseException:
             # The database may have rolled back already; the first error is the one to tell.
-            with suppress(sa.exc.SQLAlchemyError):
+            with suppress(sa.exc.SQLAlchemyError, sqlite3.Error):
                 for statement in undo:
                     store.run(statement)
             raise
@@ -190,8 +223,8 @@ class Database:
             store.run(sql.begin_snapshot)
             return "COMMIT", ["ROLLBACK"]
         # Python's sqlite3 begins no transaction for DDL or SAVEPOINT, so it is begun here.
-        if self._url and sql.name == "sqlite":
-            engines.wait_for_lock(connection.connection.driver_connection, sql.begin_write)
+        if store.driver:
+            engines.wait_for_lock(store.driver, sql.begin_write)
         else:
             store.run(sql.begin_write)
         return "COMMIT" if sql.autocommits(connection) else None, ["ROLLBACK"]

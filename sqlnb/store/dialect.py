@@ -14,10 +14,10 @@ class Dialect(ABC):
     ln, sqrt, pow = "ln", "sqrt", "pow"
     greatest: str
     bytewise: str  # sorts text as the tables' keys are sorted
-    concatenate: str
     lock_row: str
     expect_few: str  # ends a subquery whose rows the planner must not overrate
     label_index: str  # columns that `join_label` needs in the `model` of a scoring statement
+    has_tables: str  # gives true if the table `:name` exists
     begin_write: str
     begin_snapshot: str
     errors_abort_transaction: bool
@@ -50,6 +50,10 @@ class Dialect(ABC):
         """A parameter or JSON field as this Postgres type."""
 
     @abstractmethod
+    def joined(self, integer: str) -> str:
+        """An aggregate: the values as one string, with spaces between."""
+
+    @abstractmethod
     def elements(self, parameter: str) -> str:
         """A JSON array as a table with the column `value`."""
 
@@ -72,9 +76,6 @@ class Dialect(ABC):
     @abstractmethod
     def delete(self, table: str, **key_types: str) -> str:
         """Delete, by index, the rows of `:model` whose keys are in the JSON rows `:keys`."""
-
-    @abstractmethod
-    def has_tables(self, connection: Connection) -> bool: ...
 
     @abstractmethod
     def in_transaction(self, connection: Connection) -> bool:

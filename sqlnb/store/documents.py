@@ -43,7 +43,7 @@ def put(store: Store, model: ModelRow, lessons: Mapping[Key, Lesson | None]) -> 
 
 def _find(store: Store, model: ModelRow, keys: list[Key]) -> dict[Key, Lesson]:
     sql, same_key = store.sql, "d.model_id = :model AND d.source = k.source AND d.id = k.id"
-    rows = store.rows(
+    rows = store.run(
         f"""SELECT {_columns(store)}
             FROM {sql.rows(":keys", source="text", id="text")} AS k
             {sql.probe(sql.documents, "d", same_key)}""",
@@ -95,7 +95,7 @@ def _write(
 
 
 def keys_before(store: Store, model: ModelRow, moment: datetime, source: str | None) -> list[Key]:
-    rows = store.rows(
+    rows = store.run(
         f"""SELECT source, id FROM {store.sql.documents}
             WHERE model_id = :model AND date < {store.sql.cast(":moment", "timestamptz")}
             AND source = coalesce(:source, source)""",
@@ -108,7 +108,7 @@ def keys_before(store: Store, model: ModelRow, moment: datetime, source: str | N
 
 def fingerprints(store: Store, model: ModelRow, source: str, *, dated: bool) -> dict[str, str]:
     """By id, the digest, label id and if asked the date: enough to see that a row is unchanged."""
-    rows = store.rows(
+    rows = store.run(
         f"""SELECT id, digest || label_id {", date" if dated else ""} FROM {store.sql.documents}
             WHERE model_id = :model AND source = :source""",
         model=model.id,
@@ -121,7 +121,7 @@ def fingerprints(store: Store, model: ModelRow, source: str, *, dated: bool) -> 
 
 def everything(store: Store, model: ModelRow) -> Iterator[tuple[Key, Lesson]]:
     last = ("", "")
-    while rows := store.rows(
+    while rows := store.run(
         f"""SELECT {_columns(store)} FROM {store.sql.documents} AS d
             WHERE {store.sql.after("source", "id")}
             ORDER BY d.model_id, d.source, d.id LIMIT {_PAGE}""",

@@ -84,7 +84,7 @@ def open_engine(url: sa.URL) -> sa.Engine:
     options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
     if url.drivername != "sqlite":
         return _open_postgres(url, options)
-    options |= {"poolclass": sa.QueuePool, "max_overflow": -1}
+    options |= {"poolclass": sa.QueuePool, "max_overflow": -1, "pool_use_lifo": True}
     if path := file_of(url):
         engine = sa.create_engine(url, creator=lambda: _connect(path), **options)
         sa.event.listen(engine, "checkout", _discard_if_outdated)
@@ -156,7 +156,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     uri = path.as_uri()
     driver = sqlite3.connect(f"{uri}?mode=rw", LOCK_WAIT, uri=True, check_same_thread=False)
     try:
-        driver.execute("PRAGMA cache_size = -65536")
+        driver.execute("PRAGMA cache_size = -16384")
     except sqlite3.Error as error:
         driver.close()
         state = _state(path)

@@ -15,7 +15,7 @@ class LabelRow(NamedTuple):
 
 
 def by_name(store: Store, model: ModelRow) -> dict[str, LabelRow]:
-    rows = store.rows(
+    rows = store.run(
         f"""SELECT name, {", ".join(LabelRow._fields)} FROM {store.sql.labels}
             WHERE model_id = :model ORDER BY name""",
         model=model.id,
@@ -61,4 +61,4 @@ def drop(store: Store, model: ModelRow, label: LabelRow) -> None:
         statement = f"DELETE FROM {table} WHERE model_id = :model AND {column} = :label"
         store.run(statement, model=model.id, label=label.id)
     distinct = f"SELECT count(DISTINCT token) FROM {sql.counts} WHERE model_id = :model"
-    model.vocabulary = store.run(distinct, model=model.id).scalar_one()
+    model.vocabulary = store.value(distinct, model=model.id)

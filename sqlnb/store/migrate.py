@@ -22,9 +22,9 @@ _HOW = "run `sqlnb upgrade`, or call sqlnb.upgrade(db)"
 
 def is_ready(store: Store) -> bool:
     """Whether the tables exist. Tables of another revision are refused."""
-    if not store.sql.has_tables(store.connection):
+    if not store.value(store.sql.has_tables, name=store.sql.prefix + VERSION_TABLE):
         return False
-    revision = store.run(f"SELECT version_num FROM {store.sql.version}").scalar()
+    revision = store.value(f"SELECT version_num FROM {store.sql.version}")
     _refuse_newer(revision)
     if revision != REVISION:
         raise SchemaError(f"The tables are from an older sqlnb; {_HOW}.")

@@ -30,7 +30,7 @@ def stamp(moment: datetime | None = None) -> str:
 
 def find(store: Store, name: str, *, lock: bool = False) -> ModelRow | None:
     """Every writer locks this row first, so that writers of one model queue and never deadlock."""
-    rows = store.rows(
+    rows = store.run(
         f"""SELECT id, name, tokenizer, tokenizer_version, method, vocabulary, calibration,
                    label_columns, updated_at
             FROM {store.sql.models} WHERE name = :name {store.sql.lock_row if lock else ""}""",
@@ -93,7 +93,7 @@ def drop(store: Store, model: ModelRow) -> None:
 
 def summaries(store: Store) -> list[tuple[str, str, str, int, int, int]]:
     """Each model's name, tokenizer, method, labels, documents and vocabulary."""
-    rows = store.rows(
+    rows = store.run(
         f"""SELECT m.name, m.tokenizer, m.method, count(l.id),
                    CAST(coalesce(sum(l.documents), 0) AS bigint), m.vocabulary
             FROM {store.sql.models} AS m LEFT JOIN {store.sql.labels} AS l ON l.model_id = m.id

@@ -3,11 +3,10 @@
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from sqlnb.errors import DatabaseError
 from sqlnb.store.dialect import Dialect
-from sqlnb.store.schema import VERSION_TABLE
 
 OLDEST = (12,)  # MATERIALIZED
 
@@ -16,7 +15,6 @@ class Postgres(Dialect):
     name = "postgresql"
     greatest = "greatest"
     bytewise = 'COLLATE "C"'
-    concatenate = "string_agg"
     lock_row = "FOR NO KEY UPDATE"
     # No limit, but the planner assumes a tenth, which keeps a query on many labels from being
     # compiled: JIT takes far longer than the query.
@@ -26,6 +24,7 @@ class Postgres(Dialect):
            array_agg(l.name ORDER BY l.id) AS names,
            array_agg(l.documents ORDER BY l.id) AS documents,
            array_agg(CAST(l.tokens AS float8) ORDER BY l.id) AS tokens"""
+    has_tables = "SELECT to_regclass(CAST(:name AS text)) IS NOT NULL"
     begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
     begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ"
     errors_abort_transaction = True
@@ -34,6 +33,9 @@ class Postgres(Dialect):
         if type_ == "timestamptz":  # or asyncpg would want a datetime
             expression = f"CAST({expression} AS text)"
         return f"CAST({expression} AS {type_})"
+
+    def joined(self, integer: str) -> str:
+        return f"string_agg(CAST({integer} AS text), ' ')"
 
     def elements(self, parameter: str) -> str:
         return f"jsonb_array_elements(CAST({parameter} AS jsonb))"
@@ -63,10 +65,6 @@ class Postgres(Dialect):
             DELETE FROM {table} WHERE ctid = ANY(ARRAY(
                 SELECT t.ctid FROM {self.rows(":keys", **key_types)} AS k
                 {self.probe(table, "t", f"t.model_id = :model AND {same_key}")}))"""
-
-    def has_tables(self, connection: Connection) -> bool:
-        found = text("SELECT to_regclass(CAST(:name AS text)) IS NOT NULL")
-        return bool(connection.scalar(found, {"name": self.prefix + VERSION_TABLE}))
 
     def in_transaction(self, connection: Connection) -> bool:
         if not self.autocommits(connection):

@@ -12,7 +12,7 @@ _PAGE = 20_000
 def all_counts(store: Store, model: ModelRow) -> Iterator[Any]:
     """Each count's token, label id, count and part owned by ids, in key order."""
     token, label = "", 0
-    while rows := store.rows(
+    while rows := store.run(
         f"""SELECT token, label_id, count, by_id FROM {store.sql.counts}
             WHERE {store.sql.after("token", "label_id")}
             ORDER BY model_id, token, label_id LIMIT {_PAGE}""",
@@ -27,7 +27,7 @@ def all_counts(store: Store, model: ModelRow) -> Iterator[Any]:
 def size(store: Store, model: ModelRow) -> tuple[int, int]:
     """How many counts the model has, and about how many bytes of data."""
     sql = store.sql
-    rows, token_bytes, document_bytes = store.rows(
+    rows, token_bytes, document_bytes = store.run(
         f"""SELECT count(*), coalesce(sum(length(token) + 12), 0),
                    (SELECT coalesce(sum(length(tokens) + length(id) + 72), 0)
                     FROM {sql.documents} WHERE model_id = :model)
@@ -43,7 +43,7 @@ def telling(store: Store, model: ModelRow, label_id: int, limit: int) -> list[An
     A token's share is the label's part of it, were all labels of one size.
     """
     sql = store.sql
-    rows = store.rows(
+    rows = store.run(
         f"""WITH labels AS MATERIALIZED (
                 SELECT id, CAST(tokens AS float8) AS tokens FROM {sql.labels}
                 WHERE model_id = :model

@@ -49,7 +49,7 @@ SELECT l.name AS label,
        {formula.prior} + known.frequency * {formula.base} + known.offsets + evidence AS score,
        evidence, l.documents, known.tokens AS known_tokens, known.words AS known_words,
        model.calibration
-FROM model CROSS JOIN known CROSS JOIN sums
+FROM sums CROSS JOIN model CROSS JOIN known
 {sql.join_label("sums.label_id")}"""
 
 
@@ -89,7 +89,7 @@ def _stored_counts(sql: Dialect, formula: Formula) -> str:
 
 
 def score(store: Store, model: str, settings: Settings, counts: Mapping[str, int]) -> Sequence[Any]:
-    return store.rows(group_by(store.sql, settings), model=model, document=to_json(counts))
+    return store.run(group_by(store.sql, settings), model=model, document=to_json(counts))
 
 
 def printable(sql: Dialect, model: str, settings: Settings, counts: Mapping[str, int]) -> str:
@@ -108,8 +108,8 @@ def terms(
 ) -> Sequence[Any]:
     """For summing a batch elsewhere, each label's id, name, documents, prior, base and calibration.
 
-    One of the rows ends with every "token's number, label id, scaled term", as one string.
-    The label id 0 stands for a token's offset.
+    One of the rows ends with a string: for all terms their token's number, then their label id
+    (0 for a token's offset), then their scaled value.
     """
     sql = store.sql
     formula = METHODS[settings.method](sql)
@@ -118,16 +118,15 @@ def terms(
         SELECT l.id, l.name, l.documents, CAST({formula.prior} AS float8),
                CAST({formula.base} AS float8), model.calibration,
                CASE WHEN row_number() OVER () = 1 THEN (
-                   SELECT {sql.concatenate}(
-                       CAST(n AS bigint) || ' ' || label_id || ' '
-                       || CAST(term * {TERM_SCALE} AS bigint), ' ')
+                   SELECT {sql.joined("CAST(n AS bigint)")} || ' ' || {sql.joined("label_id")}
+                          || ' ' || {sql.joined(f"CAST(term * {TERM_SCALE} AS bigint)")}
                    FROM (
                        SELECT n, c.label_id, {formula.term} AS term {_stored_counts(sql, formula)}
                        {offsets if formula.offset != "0" else ""}
                    ) AS terms
                ) END
         FROM model {sql.probe(sql.labels, "l", "l.model_id = model.id")}"""
-    return store.rows(statement, model=model, document=to_json(numbered, sort=True))
+    return store.run(statement, model=model, document=to_json(numbered, sort=True))
 
 
 def frequencies(store: Store, method: str, counts: Iterable[int]) -> list[float]:
@@ -135,4 +134,4 @@ def frequencies(store: Store, method: str, counts: Iterable[int]) -> list[float]
     sql = store.sql
     statement = f"""SELECT {METHODS[method](sql).frequency}
                     FROM {sql.rows(":counts", n="float8")} AS counts ORDER BY n"""
-    return list(store.run(statement, counts=to_json([[n] for n in counts])).scalars())
+    return [weight for (weight,) in store.run(statement, counts=to_json([[n] for n in counts]))]

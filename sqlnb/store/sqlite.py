@@ -12,21 +12,25 @@ from sqlnb.errors import DatabaseError
 from sqlnb.store.dialect import Dialect
 
 OLDEST = (3, 35)  # RETURNING and MATERIALIZED
+PROBED = "sqlnb"  # the key of a connection's dialect in its `info`
 
 
 class Sqlite(Dialect):
     name = "sqlite"
     greatest = "max"
     bytewise = ""
-    concatenate = "group_concat"
     lock_row = ""  # BEGIN IMMEDIATE has locked the whole file
     label_index = expect_few = ""
+    has_tables = "SELECT 1 FROM sqlite_master WHERE name = :name"
     begin_write = "BEGIN IMMEDIATE"
     begin_snapshot = "BEGIN"
     errors_abort_transaction = False
 
     def cast(self, expression: str, type_: str) -> str:
         return expression if type_ == "timestamptz" else f"CAST({expression} AS {type_})"
+
+    def joined(self, integer: str) -> str:
+        return f"group_concat({integer}, ' ')"
 
     def elements(self, parameter: str) -> str:
         return f"json_each({parameter})"
@@ -48,10 +52,6 @@ class Sqlite(Dialect):
         keys = self.rows(":keys", **key_types)
         return f"DELETE FROM {table} WHERE model_id = :model AND ({', '.join(key_types)}) IN {keys}"
 
-    def has_tables(self, connection: Connection) -> bool:
-        found = f"SELECT 1 FROM sqlite_master WHERE name = '{self.version}'"
-        return connection.exec_driver_sql(found).scalar() is not None
-
     def in_transaction(self, connection: Connection) -> bool:
         driver: Any = connection.connection.driver_connection
         return bool(driver.in_transaction)
@@ -70,19 +70,19 @@ _WITH_MATH, _WITHOUT_MATH = Sqlite(), SqliteWithoutMath()
 
 def dialect_of(connection: Connection) -> Sqlite:
     """Probe each connection once: some builds of SQLite leave the math functions out."""
-    if "sqlnb" not in connection.info:
+    if PROBED not in connection.info:
         if (connection.dialect.server_version_info or OLDEST) < OLDEST:
             raise DatabaseError("sqlnb needs SQLite 3.35 or newer; use a Python built with one.")
         try:
             connection.exec_driver_sql("SELECT ln(1), sqrt(1), pow(1, 1)").all()
-            connection.info["sqlnb"] = _WITH_MATH
+            connection.info[PROBED] = _WITH_MATH
         except OperationalError:
             register = connection.connection.create_function
             register(_WITHOUT_MATH.ln, 1, partial(_null_or, math.log))
             register(_WITHOUT_MATH.sqrt, 1, partial(_null_or, math.sqrt))
             register(_WITHOUT_MATH.pow, 2, partial(_null_or, math.pow))
-            connection.info["sqlnb"] = _WITHOUT_MATH
-    dialect: Sqlite = connection.info["sqlnb"]
+            connection.info[PROBED] = _WITHOUT_MATH
+    dialect: Sqlite = connection.info[PROBED]
     return dialect
 
 
