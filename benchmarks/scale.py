@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
@@ -38,20 +39,39 @@ def each(work: Callable[[int], object], times: int = 200) -> str:
     return duration(seconds(lambda: [work(n) for n in range(times)]) / times)
 
 
+def in_a_session(
+    engine: sa.Engine, model: str, work: Callable[[sqlnb.Classifier, int], object]
+) -> str:
+    """As an app would call it: each call in a transaction of its own, whose commit is not timed."""
+    times = []
+    with engine.connect() as connection:
+        nb = sqlnb.Classifier(connection, model)
+        for n in range(200):
+            with connection.begin():
+                times.append(seconds(partial(work, nb, n)))
+    return duration(median(times))
+
+
 def one_document(url: sa.URL, texts: Pairs) -> Figures:
-    sqlnb.upgrade(url)
+    jobs: dict[str, Callable[[sqlnb.Classifier, int], object]] = {
+        "learn one id": lambda nb, n: nb.train(*texts[n], id=n),
+        "forget one id": lambda nb, n: nb.forget(n),
+        "classify one text": lambda nb, n: nb.classify(texts[n][0]),
+    }
     for size in (1_000, len(texts)):
         sqlnb.Classifier(url, str(size)).train_many(texts[:size])
-        with sa.create_engine(url).begin() as connection:
-            nb = sqlnb.Classifier(connection, str(size))
-            model = f"in a model of {size:,} documents"
-            yield f"learn one id before the commit, {model}", each(lambda n, nb=nb: nb.train(*texts[n], id=n))  # type: ignore[misc]
-            yield f"forget one id, {model}", each(nb.forget)
-            yield f"classify one text, {model}", each(lambda n, nb=nb: nb.classify(texts[n][0]))  # type: ignore[misc]
+        for name, job in jobs.items():
+            yield (
+                f"{name} on the app's connection, {size:,} documents",
+                in_a_session(sa.create_engine(url), str(size), job),
+            )
 
 
 def table(url: sa.URL, texts: Pairs) -> Figures:
-    rows = [{"id": n, "a": text, "b": label} for n, (text, label) in enumerate(islice(cycle(texts), 200_000))]
+    rows = [
+        {"id": n, "a": text, "b": label}
+        for n, (text, label) in enumerate(islice(cycle(texts), 200_000))
+    ]
     with sa.create_engine(url).begin() as connection:
         connection.execute(sa.text("CREATE TABLE t (id int PRIMARY KEY, a text, b text, c text)"))
         connection.execute(sa.text("INSERT INTO t VALUES (:id, :a, :b, NULL)"), rows)
@@ -78,7 +98,10 @@ def table(url: sa.URL, texts: Pairs) -> Figures:
 def many_labels(url: sa.URL, texts: Pairs) -> Figures:
     nb, rng = sqlnb.Classifier(url), random.Random(0)
     examples = [(text, str(rng.randrange(1000))) for text, _ in texts[:50_000]]
-    yield "1,000 labels: train 50,000 documents", duration(seconds(partial(nb.train_many, examples)))
+    yield (
+        "1,000 labels: train 50,000 documents",
+        duration(seconds(partial(nb.train_many, examples))),
+    )
     yield "1,000 labels: classify one text", each(lambda n: nb.classify(texts[n][0]), 50)
     batch = nb.classify_many(text for text, _ in texts[:5000])
     yield "1,000 labels: classify 5,000 texts", duration(seconds(lambda: sum(1 for _ in batch)))
@@ -87,10 +110,17 @@ def many_labels(url: sa.URL, texts: Pairs) -> Figures:
 def many_models(url: sa.URL, texts: Pairs) -> Figures:
     engine = sa.create_engine(url)
     sqlnb.upgrade(engine)
-    yield "10,000 models: train each on 10 documents", each(
-        lambda n: sqlnb.Classifier(engine, str(n)).train_many(texts[n * 10 + 10 : n * 10 + 20]), 10_000
+    yield (
+        "10,000 models: train each on 10 documents",
+        each(
+            lambda n: sqlnb.Classifier(engine, str(n)).train_many(texts[n * 10 + 10 : n * 10 + 20]),
+            10_000,
+        ),
     )
-    yield "10,000 models: open one and classify", each(lambda n: sqlnb.Classifier(engine, str(n)).classify(texts[n * 10 + 10][0]))
+    yield (
+        "10,000 models: open one and classify",
+        each(lambda n: sqlnb.Classifier(engine, str(n)).classify(texts[n * 10 + 10][0])),
+    )
     yield "10,000 models: list them", duration(seconds(partial(sqlnb.models, engine)))
 
 
@@ -104,12 +134,19 @@ def a_million(url: sa.URL, texts: Pairs) -> Figures:
                     print(json.dumps({"text": text, "label": label}), file=lines)
             for job in (["train", str(file), "--replace"], ["classify", "--input", str(file)]):
                 start = time.perf_counter()
-                peak = subprocess.check_output([sys.executable, "-c", WATCHER, *SQLNB, *job, *db], stderr=subprocess.DEVNULL)
-                yield f"`sqlnb {job[0]}`, {size:,} documents", f"{duration(time.perf_counter() - start)}, {int(peak) / 1e6:.0f} MB"
+                peak = subprocess.check_output(
+                    [sys.executable, "-c", WATCHER, *SQLNB, *job, *db], stderr=subprocess.DEVNULL
+                )
+                yield (
+                    f"`sqlnb {job[0]}`, {size:,} documents",
+                    f"{duration(time.perf_counter() - start)}, {int(peak) / 1e6:.0f} MB",
+                )
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (one_document, table, many_labels, many_models, a_million)}
+    parts = {
+        part.__name__: part for part in (one_document, table, many_labels, many_models, a_million)
+    }
     arguments = parser(__doc__)
     arguments.add_argument("--corpus", default="nsmc", help="one of 100,000 or more short texts")
     arguments.add_argument("--postgres", help="the URL of a server that may be given new databases")

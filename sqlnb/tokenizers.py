@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sqlnb.errors import InputError, ModelError
-from sqlnb.values import MAX_DOCUMENT, Document, check_count, check_name
+from sqlnb.values import MAX_DOCUMENT, Document, check_counts
 from sqlnb.words import fold, unspaced, words
 
 PAIRED_WORDS = 64  # pairing all of a long text triples the rows for little accuracy
@@ -71,11 +71,7 @@ class Tokenizer(NamedTuple):
                 "A document must be a string or a mapping of token to count, "
                 f"not {type(document).__name__}."
             )
-        return {
-            check_name(token, "token"): number
-            for token, count in document.items()
-            if (number := check_count(count, f"count of {token!r}"))
-        }
+        return check_counts(document)
 
 
 TOKENIZERS = {

@@ -66,6 +66,24 @@ def check_count(count: object, kind: str, least: int = 0, most: int = MAX_COUNT)
     return number
 
 
+def check_counts(counts: Mapping[str, int]) -> dict[str, int]:
+    """A mapping's tokens and counts as they are stored, without those that count zero."""
+    numbers = counts.values()
+    if (  # the usual case, checked many times sooner all at once
+        set(map(type, counts)) == {str}
+        and set(map(type, numbers)) == {int}
+        and 0 < min(numbers) <= max(numbers) <= MAX_COUNT
+        and 0 < min(map(len, counts)) <= max(map(len, counts)) <= MAX_NAME
+        and not _UNSTORABLE.search("".join(counts))
+    ):
+        return dict(counts)
+    return {
+        check_name(token, "token"): number
+        for token, count in counts.items()
+        if (number := check_count(count, f"count of {token!r}"))
+    }
+
+
 def check_id(id: object) -> str:
     """An id as it is stored: 42 and "42" are one id."""
     if isinstance(id, bool) or not (isinstance(id, str | UUID) or hasattr(id, "__index__")):

@@ -86,3 +86,9 @@ def command(*arguments, status=0, **options):
 def async_url(db, postgres_driver):
     url = url_of(db, postgres_driver)
     return url.set(drivername="sqlite+aiosqlite") if url.drivername == "sqlite" else url
+
+
+def run_script(engine, script):
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        cursor = connection.connection.cursor()
+        (cursor.executescript if engine.name == "sqlite" else cursor.execute)(script)

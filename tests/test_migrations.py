@@ -7,7 +7,7 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
-from support import BASE, ROOT, engine_of, execute
+from support import BASE, ROOT, engine_of, execute, run_script
 
 import sqlnb
 from sqlnb.store.schema import REVISION, VERSION_TABLE, declared_tables
@@ -26,12 +26,6 @@ def assert_declared(engine):
         for table in declared.sorted_tables:  # which Alembic does not compare
             key = sa.inspect(connection).get_pk_constraint(table.name)["constrained_columns"]
             assert key == table.primary_key.columns.keys()
-
-
-def run_script(engine, script):
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        cursor = connection.connection.cursor()
-        (cursor.executescript if engine.name == "sqlite" else cursor.execute)(script)
 
 
 def test_the_migrations_give_the_declared_schema(engine):
