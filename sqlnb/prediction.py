@@ -77,7 +77,7 @@ class Scores(NamedTuple):
         if self.method == "laplace":
             return 1.0  # the textbook posterior
         if self.method == "ratio":
-            return 0.05 / math.sqrt(self.known_tokens)
+            return 0.1 / math.pow(self.known_tokens, 0.7)
         few, many = sorted((self.documents[ranking[0]], self.documents[ranking[1]]))
         maturity = few / (few + 3.5 * math.pow(many / few, 0.7))
         size = self.size()

@@ -65,9 +65,13 @@ class Counts:
     documents: Counter[str] = field(default_factory=Counter)
 
     def add(self, label: str, tokens: list[str] | Mapping[str, int], times: int) -> None:
-        if times != 1:
-            tokens = {token: n * times for token, n in Counter(tokens).items()}
-        self.tokens[label].update(tokens)
+        counts = self.tokens[label]
+        if isinstance(tokens, list) and times == 1:
+            counts.update(tokens)
+        else:
+            held = counts.get
+            for token, n in (Counter(tokens) if isinstance(tokens, list) else tokens).items():
+                counts[token] = held(token, 0) + n * times
         self.documents[label] += times
 
     def add_lesson(self, lesson: Lesson, sign: int) -> None:

@@ -140,7 +140,7 @@ def forget(model: Model, keys: Iterable[Key], before: datetime | None, source: s
 
 
 def forget_keys(store: Store, row: ModelRow, keys: Iterable[Key]) -> int:
-    parts = workers.chunks(keys, len, most=BATCH_DOCUMENTS // 4, characters=BATCH_DOCUMENTS)
+    parts = workers.chunks(keys, most=BATCH_DOCUMENTS)
     return sum(documents.put(store, row, dict.fromkeys(part))[0] for part in parts)
 
 

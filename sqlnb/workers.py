@@ -1,5 +1,6 @@
 """Cut a stream into chunks, and work on them in order with a bounded number under way."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -13,7 +14,11 @@ _UNDER_WAY = 4
 
 
 def chunks(
-    items: Iterable[T], size_of: Callable[[T], int], *, most: int, characters: int
+    items: Iterable[T],
+    size_of: Callable[[T], int] = lambda _: 0,
+    *,
+    most: int,
+    characters: float = math.inf,
 ) -> Iterator[list[T]]:
     chunk: list[T] = []
     size = 0

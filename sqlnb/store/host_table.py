@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlnb.errors import InputError
 from sqlnb.values import MAX_SOURCE, check_name
 
-PAGE = 5_000
+PAGE = 20_000
 _IDS_PER_UPDATE = 900  # under the lowest limit on variables
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
