@@ -130,8 +130,9 @@ def a_million(url: sa.URL, texts: Pairs) -> Figures:
         file = Path(folder, "in.jsonl")
         for size in (100_000, 1_000_000):
             with file.open("w") as lines:
-                for text, label in islice(cycle(texts), size):
-                    print(json.dumps({"text": text, "label": label}), file=lines)
+                for n, (text, label) in enumerate(islice(cycle(texts), size)):
+                    # A word of its own keeps the vocabulary growing when the corpus repeats.
+                    print(json.dumps({"text": f"{text} n{n}", "label": label}), file=lines)
             for job in (["train", str(file), "--replace"], ["classify", "--input", str(file)]):
                 start = time.perf_counter()
                 peak = subprocess.check_output(

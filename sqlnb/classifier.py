@@ -1,6 +1,7 @@
 """The public object. Each method checks its arguments and hands over to the module that does it."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
@@ -16,7 +17,7 @@ from sqlnb.model import Model
 from sqlnb.prediction import Prediction, predict
 from sqlnb.store import scores
 from sqlnb.store.database import Database, Location
-from sqlnb.tables import Filled, Synced
+from sqlnb.tables import Filled, Selection, Synced
 from sqlnb.tally import checked
 from sqlnb.training import Trained
 from sqlnb.upkeep import Info
@@ -30,6 +31,8 @@ from sqlnb.values import (
     check_share,
     check_source,
 )
+
+_UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Classifier:
@@ -115,6 +118,8 @@ class Classifier:
         """
         source = None if source is None else check_source(source)
         keys = [(source or "", check_id(id)) for id in ids]
+        if source:  # SQLite tables, and so their sources, hold a UUID without its dashes
+            keys += [(source, id.replace("-", "")) for _, id in keys if _UUID.fullmatch(id)]
         moment = None if before is None else as_moment(before)
         return training.forget(self._model, keys, moment, source)
 
@@ -128,9 +133,12 @@ class Classifier:
         date: str | None = None,
         where: str | None = None,
         table_db: "Location | None" = None,
+        source: str | None = None,
     ) -> Synced:
         """Make the model hold exactly the table's labelled rows that meet the SQL in `where`."""
-        return tables.sync(self._model, table, id, _names(text), label, date, where, table_db)
+        selection = Selection(table, id, _names(text), where, table_db)
+        source = None if source is None else check_source(source)
+        return tables.sync(self._model, selection, label, date, source)
 
     def classify(self, text: Document, *, min_probability: float | None = None) -> Prediction:
         """Answer from the live counts. `min_probability` overrides a calibrated threshold."""
@@ -165,9 +173,8 @@ class Classifier:
         It may not be the `label` column, nor one that `sync` or `track` has learned from.
         """
         threshold = _threshold(min_probability)
-        return tables.fill(
-            self._model, table, id, _names(text), into, label, where, table_db, threshold
-        )
+        selection = Selection(table, id, _names(text), where, table_db)
+        return tables.fill(self._model, selection, into, label, threshold)
 
     def explain(self, text: Document, *, top: int = 3) -> Explanation:
         """The prediction, and each token's part in the scores of the `top` labels."""

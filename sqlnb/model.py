@@ -42,7 +42,7 @@ class Model:
         if self.tokenizer and self.tokenizer.name != tokenizer.name:
             raise ModelError(
                 f"Model {self.name!r} uses the tokenizer {tokenizer.name!r}, not "
-                f"{self.tokenizer.name!r}. Leave it out, or train anew with --replace."
+                f"{self.tokenizer.name!r}. Leave the tokenizer out, or replace the model."
             )
         method = self.method or (row.method if row else DEFAULT_METHOD)
         return Settings(tokenizer, check_method(row.method if row else method), method)

@@ -18,6 +18,7 @@ from sqlnb.values import Document, Example, as_moment, check_id, check_name
 
 BATCH_DOCUMENTS = 20_000
 BATCH_COUNTS = 750_000
+_MANY_BATCHES = 12
 
 Key: TypeAlias = tuple[str, str]  # source and id
 
@@ -166,9 +167,11 @@ class Tally:
                 piece = Tally()
         yield piece
 
+    def size(self) -> int:
+        return self.lesson_counts + len(self.lessons) + sum(map(len, self.counts.tokens.values()))
+
     def is_full(self) -> bool:
-        held = self.lesson_counts + sum(map(len, self.counts.tokens.values()))
-        return held >= BATCH_COUNTS or self.learned.total() + self.skipped >= BATCH_DOCUMENTS
+        return self.size() >= BATCH_COUNTS or self.learned.total() + self.skipped >= BATCH_DOCUMENTS
 
 
 def count(
@@ -233,10 +236,25 @@ class Spool:
         if self._file:
             with self._file as file:
                 file.seek(0)
-                for _ in range(self._spilled):
-                    yield pickle.load(file)
+                # Each batch rewrites the common tokens' rows, so a long job's are made larger.
+                yield from _coarsened(
+                    (pickle.load(file) for _ in range(self._spilled)),
+                    BATCH_COUNTS if self._spilled > _MANY_BATCHES else 0,
+                )
         if self._last:
             yield self._last
+
+
+def _coarsened(tallies: Iterable[Tally], size: int) -> Iterator[Tally]:
+    held = None
+    for tally in tallies:
+        held = held.merge(tally) if held else tally
+        del tally
+        if held.size() >= size:
+            yield held
+            held = None
+    if held:
+        yield held
 
 
 def respellings(seen: Counter[str], known: Iterable[str]) -> dict[str, str]:

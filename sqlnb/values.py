@@ -97,6 +97,8 @@ def as_text(cell: object) -> str:
         return cell
     if cell is None or cell != cell:  # NaN is how data frames spell a missing value
         return ""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
     if isinstance(cell, bool):
         return "true" if cell else "false"
     if isinstance(cell, float | Decimal) and -1e16 < cell < 1e16 and cell == int(cell):

@@ -185,6 +185,9 @@ def test_the_printed_statement_runs_in_the_databases_own_client(db, method):
         (["models", "--db", "postgres://u:s3cret@s3cret@127.0.0.1/x"], "percent-encoded"),
         (["models", "--db", "postgres://u:s3cret"], "URL"),
         (["info", "--db", "host=127.0.0.1 password=s3cret"], "URL"),
+        (["info", "--db", " 'postgresql://u:s3cret@127.0.0.1/x'"], "URL"),
+        (["info", "--db", "postgres//u:s3cret@127.0.0.1/x"], "URL"),
+        (["train", TICKETS, "--db", "sqlite:///x.db?mode=ro"], "uri=true"),
         (["info", "--db", "mysql://u:s3cret@127.0.0.1/x"], "not mysql"),
     ],
 )

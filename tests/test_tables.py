@@ -75,8 +75,9 @@ def test_another_database_with_odd_names_and_dates(nb, tmp_path):
         ({"text": "nope"}, "no column 'nope'.*'body'"),
         ({"id": "confirmed"}, "repeats"),
         ({"id": "body"}, "NULL"),
-        ({"where": "nope = 1"}, "nope"),
-        ({"date": "body"}, "Row '1'.*not a date"),
+        ({"where": "nope = 1"}, "`where`.*nope"),
+        ({"table": "x.tickets"}, "no schema"),
+        ({"date": "body"}, "id '1'.*not a date"),
     ],
 )
 def test_sync_names_what_is_wrong(nb, db, tickets, options, message):
@@ -102,7 +103,7 @@ def test_predictions_never_go_into_what_is_learned_from(nb, tickets, column, rol
 
 
 @pytest.mark.parametrize(
-    ("type_", "yes", "no"), [("integer", 7, 0), ("boolean", True, False), ("numeric", 1.5, 2)]
+    ("type_", "yes", "no"), [("integer", 7, 0), ("boolean", True, False), ("decimal", 1.5, 2)]
 )
 def test_labels_go_back_as_the_columns_type(nb, db, type_, yes, no):
     execute(db, f"CREATE TABLE t (id integer PRIMARY KEY, body text, label {type_}, guess {type_})")
@@ -129,3 +130,38 @@ def test_a_table_of_several_pages(nb, db):
     execute(db, "DELETE FROM t")
     assert nb.sync("t", text="body", label="label").forgotten == len(rows)
     assert not any(stored(db).values())
+
+
+def test_odd_column_types_are_read_as_they_look(nb, db):
+    blob = "blob" if db.startswith("sqlite") else "bytea"
+    execute(
+        db, f"CREATE TABLE t (id integer PRIMARY KEY, body {blob}, padded char(5), flag boolean)"
+    )
+    execute(
+        db,
+        "INSERT INTO t VALUES (1, :a, 'a', 'true'), (2, :b, 'b', 'false')",
+        a="olé".encode(),
+        b=b"x",
+    )
+    for column, label in (("padded", "a"), ("flag", "true")):
+        nb.sync("t", text="body", label=column)
+        assert nb.classify("olé").label == label
+
+
+def test_a_label_is_not_spread_over_an_array(postgres):
+    execute(postgres, "CREATE TABLE t (id integer PRIMARY KEY, body text, tags text[])")
+    (nb := sqlnb.Classifier(postgres)).train("x", "label")
+    with pytest.raises(sqlnb.InputError, match="does not fit"):
+        nb.classify_table("t", text="body", into="tags")
+
+
+def test_a_view_can_share_its_tables_ids(nb, db, tickets):
+    sync(nb)
+    execute(db, "CREATE VIEW v AS SELECT * FROM tickets")
+    assert nb.sync("v", text="body", label="team", source="tickets").unchanged == 3
+
+
+def test_a_bad_row_leaves_no_new_file(db, tickets, tmp_path):
+    with pytest.raises(sqlnb.InputError):
+        sync(sqlnb.Classifier(tmp_path / "new.db"), table_db=db, date="body")
+    assert not (tmp_path / "new.db").exists()

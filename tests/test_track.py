@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from support import async_url, statements_on
 
@@ -131,6 +132,7 @@ def test_sync_agrees_with_track_and_mends_a_bulk_delete(db, engine, session):
     session.commit()
     done = sqlnb.Classifier(db).sync("notes", text=["title", "body"], label="team")
     assert (done.learned, done.unchanged, done.forgotten) == (0, 1, 1)
+    assert sqlnb.Classifier(db).forget(session.scalar(sa.select(Note.id)), source="notes") == 1
 
 
 def test_an_async_session(db, Ticket):
@@ -177,3 +179,45 @@ def test_a_wrong_name_is_refused_at_once(Ticket):
         sqlnb.track(Ticket, text="text", label="team")
     with pytest.raises(sqlnb.InputError, match="mapped class"):
         sqlnb.track(dict, text="body", label="team")
+
+
+def test_a_function_that_raises_does_not_fail_the_commit(db, session, Ticket, caplog):
+    Ticket.shout = hybrid_property(lambda t: (t.body or "").upper())
+    sqlnb.track(Ticket, model=lambda t: t.id, text="shout", label=lambda t: t.team.upper())
+    session.add_all([Ticket(id=1, body="x"), Ticket(id=2, body="x", team="t")])
+    session.commit()
+    assert taught(db) == {"2": {"T": 1}}
+    assert "Row 1 teaches nothing" in caplog.text
+
+
+def test_two_trackers_can_hand_a_row_over(db, session, Ticket):
+    sqlnb.track(Ticket, text="body", label="team", when="confirmed")
+    sqlnb.track(Ticket, text="body", label="customer", when=lambda t: not t.confirmed)
+    session.add(ticket := Ticket(body="x", team="t", confirmed=False))
+    session.commit()
+    ticket.confirmed = True
+    session.commit()
+    assert taught(db) == {"default": {"t": 1}}
+
+
+def test_a_later_hook_of_the_apps_is_seen(db, session, Ticket):
+    sqlnb.track(Ticket, text="body", label="team")
+    session.add(ticket := Ticket(body="x", team="early"))
+    sa.event.listen(session, "before_commit", lambda _: setattr(ticket, "team", "late"))
+    session.commit()
+    assert taught(db) == {"default": {"late": 1}}
+
+
+def test_a_new_row_with_a_deleted_rows_key(db, session, Ticket):
+    sqlnb.track(Ticket, model=lambda t: t.customer, text="body", label="team")
+    session.add(ticket := Ticket(id=1, body="x", team="t", customer="a"))
+    session.commit()
+    session.delete(ticket)
+    session.add(Ticket(id=1, body="y", team="t", customer="b"))
+    session.commit()
+    assert taught(db) == {"b": {"t": 1}}
+
+
+def test_sync_on_a_session_sees_its_pending_rows(session, Ticket):
+    session.add(Ticket(body="x", team="t"))
+    assert sqlnb.Classifier(session).sync("tickets", text="body", label="team").learned == 1

@@ -18,8 +18,9 @@ from hypothesis.stateful import (
 from support import BASE, corpus, engine_of, execute, statements_on, stored
 
 import sqlnb
-from sqlnb.tally import BATCH_DOCUMENTS
-from sqlnb.tokenizers import pairs
+from sqlnb.tally import BATCH_DOCUMENTS, Spool, count_all
+from sqlnb.tokenizers import DEFAULT_TOKENIZER, pairs
+from sqlnb.values import Example
 
 AWKWARD = "constructor null NaN O'Brien 100% :name ? [red]"
 
@@ -320,3 +321,16 @@ def test_any_history_equals_a_rebuild_from_what_survives(db):
             self.connection.close()
 
     run_state_machine_as_test(History, settings=settings(max_examples=12, stateful_step_count=30))
+
+
+def test_a_long_jobs_batches_are_merged_in_order():
+    def tallies():
+        for n in range(20):
+            tally = count_all(
+                [Example("a", "x"), Example("a", str(n), 1)], DEFAULT_TOKENIZER, "", 1
+            )
+            tally.skipped = BATCH_DOCUMENTS  # which makes it full
+            yield tally
+
+    (merged,) = Spool(tallies())
+    assert (merged.counts.tokens["x"]["a"], merged.lessons["", "1"].label) == (20, "19")

@@ -193,3 +193,24 @@ def test_each_front_points_to_the_other(async_db):
         sqlnb.Classifier(engine)
     with pytest.raises(sqlnb.InputError, match="AsyncEngine"):
         sqlnb.AsyncClassifier(db)
+
+
+@pytest.mark.parametrize("pool", [sa.StaticPool, sa.SingletonThreadPool])
+def test_an_engine_with_one_connection_leaves_its_transaction_alone(pool):
+    engine = sa.create_engine("sqlite://", poolclass=pool)
+    sqlnb.Classifier(engine).train_many(BASE)
+    with Session(engine) as session:
+        sqlnb.Classifier(session).train("x", "pending")
+        with pytest.raises(sqlnb.BusyError, match="Session"):
+            sqlnb.Classifier(engine).classify("x")
+        assert "pending" in sqlnb.Classifier(session).labels()
+    assert "pending" not in sqlnb.Classifier(engine).labels()
+    engine.dispose()
+
+
+def test_classifying_outlives_a_closed_connection(postgres):
+    (nb := sqlnb.Classifier(postgres)).train_many(BASE)
+    nb.classify("cheap")
+    others = "pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
+    assert execute(postgres, f"SELECT pg_terminate_backend(pid) FROM {others}")
+    assert nb.classify("cheap").label == "spam"

@@ -15,6 +15,7 @@ from sqlnb.cli.options import Layout, Target
 from sqlnb.cli.terminal import as_json, counted, progress, report, safe, say
 from sqlnb.errors import InputError, ModelError
 from sqlnb.prediction import Prediction
+from sqlnb.store.database import Database
 
 
 def classify(
@@ -81,6 +82,8 @@ def classify(
         sentence = f"Filled {counted(done.filled, 'row')}; {done.unanswered:,} got no answer."
         report(target.json, done, sentence)
     elif input:
+        if output and Database(target.db).is_at(output):
+            raise InputError(f"{output} is the database itself; choose another --output.")
         _classify_file(
             nb,
             formats.Rows(input, layout.options(), say),

@@ -96,6 +96,9 @@ def sync(
     date_column: options.DateColumn = None,
     where: options.Where = None,
     table_db: options.TableDb = None,
+    source: Annotated[
+        str | None, Option(help="For a view: the table that its ids belong to.")
+    ] = None,
     tokenizer: options.Tokenizer = None,
     method: options.Method = None,
 ) -> None:
@@ -108,6 +111,7 @@ def sync(
         date=date_column,
         where=where,
         table_db=table_db,
+        source=source,
     )
     report(
         target.json,
@@ -134,8 +138,8 @@ def forget(
         raise BadParameter("give --id or --before.")
     known = target.existing().forget(*ids or [], before=before, source=source)
     report(target.json, {"forgotten": known}, f"Forgot {counted(known, 'document')}.")
-    if ids and known < len(set(ids)) and source is None:
-        say("Not every id was known. Ids that came from a table need --table.")
+    if ids and known < len(set(ids)):
+        say("Not every id was known. Ids that came from a table need --table, with its exact name.")
 
 
 def input_paths(paths: list[str] | None, texts: list[str] | None = None) -> list[str]:

@@ -11,7 +11,7 @@ from sqlnb.cli.learn import input_paths
 from sqlnb.cli.options import Layout, Target
 from sqlnb.cli.terminal import as_json, counted, progress, report, say
 from sqlnb.store.methods import DEFAULT_METHOD, METHODS
-from sqlnb.tokenizers import DEFAULT_TOKENIZER
+from sqlnb.tokenizers import DEFAULT_TOKENIZER, TOKENIZERS
 from sqlnb.trials import cross_validate
 
 
@@ -43,7 +43,11 @@ def evaluate(
     files = layout.examples(input_paths(paths), label=label)
     with progress(files, files, "Evaluating") as examples, cores() as executor:
         if folds:
-            tokenizers = ["pairs", "words", "masked"] if compare else [DEFAULT_TOKENIZER.name]
+            tokenizers = (
+                [name for name in TOKENIZERS if name != "mecab"]
+                if compare
+                else [DEFAULT_TOKENIZER.name]
+            )
             methods = list(METHODS) if compare else [DEFAULT_METHOD]
             found = cross_validate(
                 examples,

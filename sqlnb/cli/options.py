@@ -76,7 +76,10 @@ class Target:
 class Layout:
     text_columns: Annotated[
         list[str] | None,
-        Option("--text-column", help="The column of texts, by name or position; repeat to join."),
+        Option(
+            "--text-column",
+            help="The column of texts (in a file, also by position); repeat to join.",
+        ),
     ] = None
     label_column: Annotated[str | None, Option(help="The column of labels.")] = None
     format: Annotated[str | None, one_of(formats.FORMATS, "By default found out.")] = None

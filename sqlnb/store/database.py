@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 import orjson
 import sqlalchemy as sa
 
-from sqlnb.errors import InputError
+from sqlnb.errors import BusyError, DatabaseError, InputError
 from sqlnb.store import engines, failures, postgres, sqlite
 from sqlnb.store.dialect import Dialect
 from sqlnb.values import check_name
@@ -110,6 +110,11 @@ class Database:
         path = self.url and engines.file_of(self.url)
         return path is not None and path.resolve() == Path(file).resolve()
 
+    def flush(self) -> None:
+        """Before reading a host's table, do what its Session would do before a query."""
+        if getattr(self._host, "autoflush", False):
+            self._host.flush()
+
     def close(self) -> None:
         _dispose(self._opened)
 
@@ -130,7 +135,13 @@ class Database:
                     pooled.close()
             except (sqlite3.Error, sa.exc.SQLAlchemyError, OSError):
                 pass  # tried again below, where a failure is explained
-        with self.reading() as store:
+        try:
+            with self.reading() as store:
+                return read(store)
+        except DatabaseError as error:
+            if self.borrowed or not getattr(error.__cause__, "connection_invalidated", False):
+                raise
+        with self.reading() as store:  # the server had closed an idle connection
             return read(store)
 
     def snapshot(self) -> AbstractContextManager[Store]:
@@ -182,6 +193,11 @@ class Database:
             host = self._host
             return host if isinstance(host, sa.Connection) else host.connection()
         if self._engine:
+            if engines.is_in_use(self._engine):
+                raise BusyError(
+                    "This Engine's one connection is in a transaction; pass sqlnb the Session or "
+                    "Connection that began it."
+                )
             return self._engine.connect()
         assert self._url
         if mode == "write" and (path := engines.file_of(self._url)):

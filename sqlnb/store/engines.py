@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -13,7 +14,7 @@ import sqlalchemy as sa
 from sqlnb.errors import DatabaseError, InputError
 
 LOCK_WAIT = 120  # seconds that a SQLite writer waits for its turn
-_LOOKS_LIKE_URL = re.compile(r"[\w+]+://|(postgres|postgresql|sqlite)(\+\w+)?:|.*password=")
+_LOOKS_LIKE_URL = re.compile(r"://|:[^/\\]*@|password=|^(postgres|postgresql|sqlite)(\+\w+)?:")
 
 _file_engines: WeakSet[sa.Engine] = WeakSet()
 
@@ -34,13 +35,17 @@ def parse(location: str | os.PathLike[str] | sa.URL) -> sa.URL:
         name = os.fspath(location)
         if not name or "\0" in name:
             raise InputError("The database must be a file's path or a URL.")
-        is_url = _LOOKS_LIKE_URL.match(name)
+        is_url = _LOOKS_LIKE_URL.search(name)
         location = _parse_url(name) if is_url else sa.URL.create("sqlite", database=name)
     backend = location.get_backend_name()
     if backend == "sqlite":
         name = location.database or ":memory:"
         if name != ":memory:" and "uri" not in location.query:
-            name = str(Path(name).expanduser().absolute())
+            name = str(Path(os.path.expanduser(name)).absolute())  # noqa: PTH111 (never raises)
+        if "uri" not in location.query:
+            if ignored := location.query.keys() - {"timeout", "check_same_thread"}:
+                raise InputError(f"The URL's option {min(ignored)!r} needs file: and uri=true.")
+            location = location.set(query={})
         return location.set(drivername="sqlite", database=name)
     check_kind("postgresql" if backend == "postgres" else backend, None)
     driver = "psycopg2" if location.drivername.endswith("+psycopg2") else "psycopg"
@@ -77,6 +82,21 @@ def describe(url: sa.URL) -> str:
 def file_of(url: sa.URL) -> Path | None:
     is_file = url.drivername == "sqlite" and url.database != ":memory:" and "uri" not in url.query
     return Path(url.database) if is_file and url.database else None
+
+
+def is_in_use(engine: sa.Engine) -> bool:
+    """Whether a pool of one connection, as for SQLite in memory, is in mid-transaction."""
+    if engine.name != "sqlite" or not isinstance(
+        engine.pool, sa.StaticPool | sa.SingletonThreadPool
+    ):
+        return False
+    if isinstance(engine.pool, sa.StaticPool):  # which rolls back whenever a connection returns
+        driver = engine.pool.connection.driver_connection
+    else:
+        with closing(engine.pool.connect()) as pooled:
+            driver = pooled.driver_connection
+    always_is = getattr(driver, "autocommit", None) is False
+    return getattr(driver, "in_transaction", False) and not always_is
 
 
 def open_engine(url: sa.URL) -> sa.Engine:

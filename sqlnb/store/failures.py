@@ -1,6 +1,8 @@
 """Turn a driver's exception into a message with a cause and a remedy."""
 
-from sqlnb.errors import BusyError, DatabaseError, Error
+from sqlalchemy.exc import UnboundExecutionError
+
+from sqlnb.errors import BusyError, DatabaseError, Error, InputError
 
 _RETRYABLE = ("40001", "40P01", "55P03")  # serialization failure, deadlock, lock timeout
 _REMEDIES = {  # by how a SQLSTATE or the name of a SQLite code begins
@@ -16,6 +18,8 @@ _REMEDIES = {  # by how a SQLSTATE or the name of a SQLite code begins
 
 
 def explain(error: Exception, where: str, *, connected: bool, borrowed: bool) -> Error:
+    if isinstance(error, UnboundExecutionError):
+        return InputError("The Session has no single bind; pass sqlnb one of its connections.")
     cause = getattr(error, "orig", None) or error
     codes = (getattr(cause, name, None) for name in ("sqlite_errorname", "sqlstate", "pgcode"))
     code = next(filter(None, codes), "")
@@ -26,6 +30,6 @@ def explain(error: Exception, where: str, *, connected: bool, borrowed: bool) ->
             remedy += " If your own Session or Connection holds the write lock, pass that to sqlnb."
         return BusyError(f"Another transaction is using {where}: {reason}. {remedy}")
     remedy = next((remedy for start, remedy in _REMEDIES.items() if code.startswith(start)), "")
-    if not connected and not remedy:
+    if not remedy and (not connected or getattr(error, "connection_invalidated", False)):
         remedy = "Check the URL and that the server is running."
     return DatabaseError(f"Cannot use {where}: {reason}. {remedy}".strip())

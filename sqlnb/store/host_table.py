@@ -26,28 +26,45 @@ class HostTable:
     def __init__(self, connection: sa.Connection, name: str, id: str, where: str | None) -> None:
         inspector = sa.inspect(connection)
         schema, table = None, name
-        if "." in name and not inspector.has_table(name):
+        if "." in check_name(name, "table name") and not inspector.has_table(name):
             schema, table = name.split(".", 1)
+            schema = _choose(schema, inspector.get_schema_names(), "schema")
         names = [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
+        # SQLite lets any value into any column, so there values are taken as they come.
+        self._typed = connection.dialect.name != "sqlite"
+        if self._typed:
+            names += inspector.get_materialized_view_names(schema)
         table = _choose(table, [n for n in names if not n.startswith("sqlnb_")], "table")
         with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # unknown types
             self._types = {c["name"]: c["type"] for c in inspector.get_columns(table, schema)}
-        # SQLite lets any value into any column, so there values are taken as they come.
-        typed = connection.dialect.name != "sqlite"
-        columns = [
-            sa.column(n, t if typed or isinstance(t, sa.Boolean) else None)
-            for n, t in self._types.items()
-        ]
+        columns = [sa.column(n, t if self._typed else None) for n, t in self._types.items()]
         self._table = sa.table(table, *columns, schema=schema)
         self.source = source_of(connection, schema, table)
         self.id = self.column(id)
-        self._where = sa.text("({}\n)".format(where.replace(":", r"\:"))) if where else sa.true()
-        connection.execute(sa.select(self.id).where(self._where).limit(0))  # fail early
+        if isinstance(self.id.type, sa.Float):
+            raise InputError(f"The id column {self.id.name!r} is inexact; choose another.")
+        self._where = sa.true() if where is None else self._condition(connection, where)
         if inspector.get_pk_constraint(table, schema)["constrained_columns"] != [self.id.name]:
             self._check_ids(connection)
 
     def column(self, name: str) -> sa.ColumnClause[Any]:
-        return self._table.c[_choose(name, list(self._types), "column")]
+        return self._table.c[_choose(check_name(name, "column name"), list(self._types), "column")]
+
+    def _condition(self, connection: sa.Connection, where: str) -> sa.TextClause:
+        sql = check_name(where, "SQL condition", limit=10**6).replace(":", r"\:")
+        condition = sa.text(f"({sql}\n)")
+        connection.execute(sa.select(self.id).limit(0))
+        try:
+            connection.execute(sa.select(self.id).where(condition).limit(0))
+        except sa.exc.DBAPIError as error:
+            reason = str(error.orig).partition("\n")[0]
+            raise InputError(f"The `where` condition cannot be run: {reason}.") from error
+        return condition
+
+    def _readable(self, column: sa.ColumnClause[Any]) -> sa.ColumnElement[Any]:
+        if not self._typed and isinstance(self._types[column.name], sa.Boolean):
+            return sa.case({0: "false", 1: "true"}, value=column, else_=column)
+        return sa.cast(column, sa.Text) if isinstance(column.type, sa.CHAR) else column  # unpadded
 
     def _check_ids(self, connection: sa.Connection) -> None:
         repeated = (
@@ -66,7 +83,9 @@ class HostTable:
     ) -> Sequence[Any]:
         """The next rows in order of id: the id, then these columns."""
         past = self.id.is_not(None) if after is None else self.id > after
-        rows = sa.select(self.id, *columns).where(self._where, past, *conditions)
+        rows = sa.select(self.id, *map(self._readable, columns)).where(
+            self._where, past, *conditions
+        )
         return connection.execute(rows.order_by(self.id).limit(PAGE)).all()
 
     def convert(self, column: sa.ColumnClause[Any], label: str) -> object:
@@ -79,11 +98,16 @@ class HostTable:
                 return int(label)
             if isinstance(type_, sa.Numeric | sa.Float):
                 return Decimal(label) if isinstance(column.type, sa.NUMERIC) else float(label)
-            return UUID(label) if isinstance(column.type, sa.Uuid) else label
+            if isinstance(column.type, sa.Uuid):
+                return UUID(label)
+            if not isinstance(column.type, sa.ARRAY | sa.LargeBinary | sa.Date | sa.DateTime):
+                return label
         except (KeyError, ValueError, ArithmeticError):
-            raise InputError(
-                f"The label {label!r} does not fit the column {column.name!r}, of type {type_}."
-            ) from None
+            if not self._typed and type(type_) is sa.NUMERIC:  # as SQLite reads an unknown type
+                return label
+        raise InputError(
+            f"The label {label!r} does not fit the column {column.name!r}, of type {type_}."
+        )
 
     def fill(
         self, connection: sa.Connection, column: sa.ColumnClause[Any], value: object, ids: list[Any]

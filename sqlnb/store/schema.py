@@ -5,6 +5,7 @@ what they would. The `by_id` columns hold the part of a count that documents wit
 which `untrain` may not take.
 """
 
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +14,7 @@ REVISION = "0001"
 VERSION_TABLE = "sqlnb_version"
 
 
+@cache
 def declared_tables(*, postgres: bool) -> sa.MetaData:
     metadata = sa.MetaData()
     key = sa.Text(collation="C" if postgres else None)
@@ -62,5 +64,4 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
 
 def include_name(name: str | None, type_: str, parent_names: object) -> bool:
     """For Alembic's `context.configure(include_name=...)`: leave sqlnb's tables alone."""
-    ours = (VERSION_TABLE, *declared_tables(postgres=False).tables)
-    return not (type_ == "table" and name in ours)
+    return type_ != "table" or name not in (VERSION_TABLE, *declared_tables(postgres=False).tables)
