@@ -86,7 +86,7 @@ def _reliability(evaluation: Evaluation) -> str:
     sizes = [12 + 400 * b.documents / evaluation.documents for b in evaluation.reliability]
     axes.plot(said, right, color=_BLUE, linewidth=1)
     axes.scatter(said, right, sizes, color=_BLUE, clip_on=False)
-    axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.set(xlim=(0, 1.05), ylim=(0, 1.07))
     return _svg(figure)
 
 
@@ -98,13 +98,13 @@ def _curve(evaluation: Evaluation) -> str:
         if t.precision is not None
     ]
     axes.plot([point[0] for point in points], [point[1] for point in points], "o-", color=_BLUE)
-    last = None
+    labelled = 2.0  # the last labelled point's coverage, to keep labels apart
     for coverage, precision, threshold in points:
-        if last != (coverage, precision):
+        if labelled - coverage > 0.015:
             axes.annotate(
                 f"{threshold:g}", (coverage, precision), (5, 5), textcoords="offset points"
             )
-        last = coverage, precision
+            labelled = coverage
     axes.margins(0.1)
     return _svg(figure)
 

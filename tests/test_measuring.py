@@ -47,7 +47,9 @@ def test_the_figures_are_scikit_learns(trained):
     assert found.macro_f1 == pytest.approx(
         metrics.f1_score(true, said, labels=names, average="macro")
     )
-    by_label = metrics.precision_recall_fscore_support(true, said, labels=names, zero_division=0)
+    by_label = metrics.precision_recall_fscore_support(
+        true, said, labels=names, average=None, zero_division=0
+    )
     assert np.allclose(
         [list(vars(f).values()) for f in found.labels.values()], np.transpose(by_label)
     )
@@ -59,7 +61,7 @@ def test_the_figures_are_scikit_learns(trained):
         for p, t in zip(answers, true, strict=True)
         if p.probabilities
     ]
-    right, given = calibration_curve(*zip(*leaders, strict=True), n_bins=10)
+    right, given = calibration_curve(*zip(*leaders, strict=True), n_bins=10, strategy="uniform")
     assert np.allclose(
         [(b.accuracy, b.probability) for b in found.reliability], np.transpose([right, given])
     )

@@ -174,7 +174,7 @@ class _Snapshot(sqlite3.Connection):
 
 def _connect(path: Path) -> sqlite3.Connection:
     uri = path.as_uri()
-    driver = sqlite3.connect(f"{uri}?mode=rw", LOCK_WAIT, uri=True, check_same_thread=False)
+    driver = sqlite3.connect(f"{uri}?mode=rw", timeout=LOCK_WAIT, uri=True, check_same_thread=False)
     try:
         driver.execute("PRAGMA cache_size = -16384")
     except sqlite3.Error as error:
