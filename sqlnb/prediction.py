@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import itemgetter
 from typing import Literal, NamedTuple, TypeAlias
 
 import orjson
@@ -88,8 +89,9 @@ def predict(scored: Scores | None, min_probability: float | None = None) -> Pred
     if scored is None:
         return Prediction(None, 0.0, "untrained")
     ranking = scored.ranking()
-    labels = [scored.labels[position] for position in ranking]
-    values = [scored.scores[position] for position in ranking]
+    labels, values = scored.labels, scored.scores
+    if len(ranking) > 1:
+        labels, values = map(itemgetter(*ranking), (labels, values))
     scores = dict(zip(labels, values, strict=True))
     if len(labels) == 1 or not scored.known_tokens:
         reason: Reason = "one_label" if len(labels) == 1 else "no_known_tokens"

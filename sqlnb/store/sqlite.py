@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from sqlnb.errors import DatabaseError
 from sqlnb.store.dialect import Dialect
 
-OLDEST = (3, 35)  # RETURNING and MATERIALIZED
+OLDEST = (3, 36)
 PROBED = "sqlnb"  # the key of a connection's dialect in its `info`
 
 
@@ -72,7 +72,7 @@ def dialect_of(connection: Connection) -> Sqlite:
     """Probe each connection once: some builds of SQLite leave the math functions out."""
     if PROBED not in connection.info:
         if (connection.dialect.server_version_info or OLDEST) < OLDEST:
-            raise DatabaseError("sqlnb needs SQLite 3.35 or newer; use a Python built with one.")
+            raise DatabaseError("sqlnb needs SQLite 3.36 or newer; use a Python built with one.")
         try:
             connection.exec_driver_sql("SELECT ln(1), sqrt(1), pow(1, 1)").all()
             connection.info[PROBED] = _WITH_MATH
