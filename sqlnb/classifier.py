@@ -18,7 +18,6 @@ from sqlnb.prediction import Prediction, predict
 from sqlnb.store import scores
 from sqlnb.store.database import Database, Location
 from sqlnb.tables import Filled, Selection, Synced
-from sqlnb.tally import checked
 from sqlnb.training import Trained
 from sqlnb.upkeep import Info
 from sqlnb.values import (
@@ -27,6 +26,7 @@ from sqlnb.values import (
     Id,
     as_moment,
     check_count,
+    check_example,
     check_id,
     check_share,
     check_source,
@@ -71,7 +71,7 @@ class Classifier:
         source: str = "",
     ) -> Trained:
         """Learn a document `weight` times. With an `id`, it replaces what that id taught before."""
-        example = checked((text, label, id, date))
+        example = check_example((text, label, id, date))
         return training.train_one(self._model, example, check_source(source), _weight(weight))
 
     def train_many(

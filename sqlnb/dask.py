@@ -11,10 +11,11 @@ from sqlnb import training
 from sqlnb.classifier import Classifier
 from sqlnb.errors import Error, InputError
 from sqlnb.prediction import Prediction
-from sqlnb.tally import Spool, Tally, checked, count_all
+from sqlnb.spool import Spool, pieces
+from sqlnb.tally import Tally, count_all
 from sqlnb.tokenizers import tokenizer_named
 from sqlnb.training import Trained
-from sqlnb.values import as_text, check_source
+from sqlnb.values import as_text, check_example, check_source
 
 try:
     from dask.bag.core import Bag
@@ -52,7 +53,7 @@ def train(
         tallies = [
             delayed(_merge)(tallies[at : at + _FAN_IN]) for at in range(0, len(tallies), _FAN_IN)
         ]
-    return training.write(model, settings, Spool(tallies[0].compute().pieces()), replace=replace)
+    return training.write(model, settings, Spool(pieces(tallies[0].compute())), replace=replace)
 
 
 def classify(
@@ -81,7 +82,7 @@ def _columns(frame: Any, *names: str) -> Any:
 
 
 def _count_examples(examples: Any, tokenizer: str, source: str) -> Tally:
-    return count_all(map(checked, examples), tokenizer_named(tokenizer), source, 1)
+    return count_all(map(check_example, examples), tokenizer_named(tokenizer), source, 1)
 
 
 def _count_rows(frame: Any, tokenizer: str, source: str) -> Tally:

@@ -15,8 +15,8 @@ from sqlnb.prediction import predict
 from sqlnb.store import documents, labels, models
 from sqlnb.store.database import Database, Location, Store
 from sqlnb.store.host_table import HostTable
-from sqlnb.tally import checked, count, digest
-from sqlnb.values import Example, as_moment, as_text
+from sqlnb.tally import count, digest
+from sqlnb.values import Example, as_moment, as_text, check_example
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class _Comparison:
                 if is_same and (moment is None or old_moment == str(moment)):
                     self.unchanged += 1
                 else:
-                    yield checked((text, label, id, moment))
+                    yield check_example((text, label, id, moment))
             except InputError as error:
                 raise InputError(f"The row with id {id[:50]!r}: {error}") from None
 

@@ -1,24 +1,19 @@
 """Count documents in memory, a bounded batch at a time. Knows no database."""
 
 import hashlib
-import pickle
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import islice
-from typing import IO, Any, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import orjson
 
-from sqlnb.errors import Error, InputError
 from sqlnb.tokenizers import Tokenizer
-from sqlnb.values import Document, Example, as_moment, check_id, check_name
+from sqlnb.values import Document, Example
 
 BATCH_DOCUMENTS = 20_000
 BATCH_COUNTS = 750_000
-_MANY_BATCHES = 12
 
 Key: TypeAlias = tuple[str, str]  # source and id
 
@@ -38,24 +33,6 @@ def digest(document: Document) -> str:
     if not isinstance(document, str):
         return ""
     return hashlib.blake2s(document.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
-
-
-def checked(example: Any) -> Example:
-    """An example with its label, id and date as they are stored."""
-    if not isinstance(example, tuple | list):
-        is_row = isinstance(example, Iterable) and not isinstance(example, str | Mapping)
-        example = tuple(example) if is_row else ()
-    if not 2 <= len(example) <= 4:
-        raise InputError("An example must be (text, label), (text, label, id) or an Example.")
-    text, label, id, date = Example(*example)
-    if id is None and date is not None:
-        raise InputError("A date is kept only for a document with an id; give it one.")
-    return Example(
-        text,
-        check_name(label, "label"),
-        None if id is None else check_id(id),
-        None if date is None else as_moment(date),
-    )
 
 
 @dataclass
@@ -146,27 +123,6 @@ class Tally:
             if lesson and lesson.label in spellings:
                 self.lessons[key] = lesson._replace(label=spellings[lesson.label])
 
-    def pieces(self) -> Iterator["Tally"]:
-        """The same tally in parts, each small enough for one statement."""
-        piece = Tally(learned=self.learned, skipped=self.skipped)
-        held = 0
-        for label, tokens in self.counts.tokens.items():
-            documents, rest = self.counts.documents[label], iter(tokens.items())
-            while some := dict(islice(rest, BATCH_COUNTS)):
-                piece.counts.tokens[label].update(some)
-                piece.counts.documents[label] += documents
-                documents, held = 0, held + len(some)
-                if held >= BATCH_COUNTS:
-                    yield piece
-                    piece, held = Tally(), 0
-        for key, lesson in self.lessons.items():
-            piece.lessons[key] = lesson
-            piece.lesson_counts += len(lesson.tokens) // 10 if lesson else 1
-            if piece.lesson_counts >= BATCH_COUNTS:
-                yield piece
-                piece = Tally()
-        yield piece
-
     def size(self) -> int:
         return self.lesson_counts + len(self.lessons) + sum(map(len, self.counts.tokens.values()))
 
@@ -196,72 +152,3 @@ def count_all(examples: Iterable[Example], tokenizer: Tokenizer, source: str, we
     for example in examples:
         tally.add(example, tokenizer, source, weight)
     return tally
-
-
-class Spool:
-    """Holds tallies, the full ones in a nameless temporary file, until all input has been read.
-
-    So a slow or broken input never holds a lock, and never leaves a new database behind.
-    """
-
-    def __init__(self, tallies: Iterable[Tally]) -> None:
-        self.learned: Counter[str] = Counter()
-        self.skipped = 0
-        self.has_ids = False
-        self._file: IO[bytes] | None = None
-        self._spilled = 0
-        self._last: Tally | None = None
-        for tally in tallies:
-            self.learned.update(tally.learned)
-            self.skipped += tally.skipped
-            self.has_ids |= bool(tally.lessons)
-            self._last = self._last.merge(tally) if self._last else tally
-            del tally
-            if self._last.is_full():
-                self._spill()
-
-    def _spill(self) -> None:
-        try:
-            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-            pickle.dump(self._last, self._file)
-            self._file.flush()
-        except OSError as error:
-            raise Error(
-                f"Cannot write to the temporary folder: {error.strerror}. "
-                "Free some space, or set TMPDIR to another folder."
-            ) from error
-        self._spilled, self._last = self._spilled + 1, None
-
-    def __iter__(self) -> Iterator[Tally]:
-        if self._file:
-            with self._file as file:
-                file.seek(0)
-                # Each batch rewrites the common tokens' rows, so a long job's are made larger.
-                yield from _coarsened(
-                    (pickle.load(file) for _ in range(self._spilled)),
-                    BATCH_COUNTS if self._spilled > _MANY_BATCHES else 0,
-                )
-        if self._last:
-            yield self._last
-
-
-def _coarsened(tallies: Iterable[Tally], size: int) -> Iterator[Tally]:
-    held = None
-    for tally in tallies:
-        held = held.merge(tally) if held else tally
-        del tally
-        if held.size() >= size:
-            yield held
-            held = None
-    if held:
-        yield held
-
-
-def respellings(seen: Counter[str], known: Iterable[str]) -> dict[str, str]:
-    """For labels that differ only in case: the model's spelling, else the commonest one."""
-    known = sorted(known)
-    preferred: dict[str, str] = {}
-    for label in [*known, *sorted(seen, key=lambda label: (-seen[label], label))]:
-        preferred.setdefault(label.casefold(), label)
-    chosen = {label: preferred[label.casefold()] for label in seen.keys() - known}
-    return {label: spelled for label, spelled in chosen.items() if label != spelled}

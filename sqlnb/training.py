@@ -11,12 +11,13 @@ from typing import Any
 from sqlnb import workers
 from sqlnb.errors import BusyError, InputError
 from sqlnb.model import Model
+from sqlnb.spool import Spool
 from sqlnb.store import counts, documents, labels, models
 from sqlnb.store.database import Store
 from sqlnb.store.models import ModelRow
 from sqlnb.store.scores import Settings
-from sqlnb.tally import BATCH_DOCUMENTS, Key, Spool, Tally, checked, count, count_all, respellings
-from sqlnb.values import Example
+from sqlnb.tally import BATCH_DOCUMENTS, Key, Tally, count, count_all
+from sqlnb.values import Example, check_example, respellings
 
 _WORKER_CHARACTERS = 2_000_000
 
@@ -54,7 +55,7 @@ def train_many(
     executor: Executor | None = None,
 ) -> Trained:
     settings = model.settings_of(model.find(), replacing=replace)
-    valid = _label_by_label(map(checked, examples))
+    valid = _label_by_label(map(check_example, examples))
     if executor is None:
         tallies = count(valid, settings.tokenizer, source, weight)
     else:
@@ -121,7 +122,7 @@ def apply(store: Store, row: ModelRow, tally: Tally) -> bool:
 
 def untrain(model: Model, examples: Iterable[Any], weight: int, *, ignore_case: bool) -> Trained:
     settings = model.settings_of(model.require())
-    spool = Spool(count(map(checked, examples), settings.tokenizer, "", -weight))
+    spool = Spool(count(map(check_example, examples), settings.tokenizer, "", -weight))
     if spool.has_ids:
         raise InputError("A document with an id is not untrained but forgotten; use `forget`.")
     return write(model, settings, spool, replace=False, ignore_case=ignore_case)

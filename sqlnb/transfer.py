@@ -13,12 +13,13 @@ from sqlnb import formats, training
 from sqlnb.errors import InputError, ModelError
 from sqlnb.model import Model
 from sqlnb.prediction import Fit
+from sqlnb.spool import Spool
 from sqlnb.store import counts, documents, labels, models, scans
 from sqlnb.store.database import Store
 from sqlnb.store.methods import check_method
 from sqlnb.store.models import ModelRow
 from sqlnb.store.scores import Settings
-from sqlnb.tally import Lesson, Spool, Tally
+from sqlnb.tally import Lesson, Tally
 from sqlnb.tokenizers import TOKENIZERS, stored_tokenizer
 from sqlnb.values import (
     MAX_TOTAL,

@@ -15,9 +15,8 @@ from sqlnb.model import Model
 from sqlnb.prediction import Fit, Prediction, Scores, predict
 from sqlnb.store.database import Database
 from sqlnb.store.methods import DEFAULT_METHOD
-from sqlnb.tally import checked, respellings
 from sqlnb.tokenizers import DEFAULT_TOKENIZER
-from sqlnb.values import Document, Example, check_count, check_share
+from sqlnb.values import Document, Example, check_count, check_example, check_share, respellings
 
 
 def evaluate(
@@ -49,7 +48,7 @@ def _scored(
     model.require()
     known = upkeep.label_sizes(model)
     spellings = {label.casefold(): label for label in sorted(known, reverse=True)}
-    ahead, behind = tee(map(checked, examples))
+    ahead, behind = tee(map(check_example, examples))
     scored = scoring.score_many(model, (example.text for example in ahead), executor)
     for scores, (text, label, *_) in zip(scored, behind, strict=True):
         if ignore_case and label not in known:
@@ -70,7 +69,7 @@ def cross_validate(
     check_count(folds, "number of folds", 2, 100)
     if min_probability is not None:
         check_share(min_probability, "minimum probability")
-    valid = [checked(example) for example in examples]
+    valid = [check_example(example) for example in examples]
     spellings = respellings(Counter(example.label for example in valid), []) if ignore_case else {}
     latest = {example.id or position: example for position, example in enumerate(valid)}
     dealt = [Example(text, spellings.get(label, label)) for text, label, *_ in latest.values()]

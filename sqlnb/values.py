@@ -1,11 +1,12 @@
 """What sqlnb accepts as a document, a label or an id, and the limits on each."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from numbers import Real
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
 from sqlnb.errors import InputError
@@ -91,6 +92,24 @@ def check_id(id: object) -> str:
     return check_name(str(id), "id")
 
 
+def check_example(example: Any) -> Example:
+    """An example with its label, id and date as they are stored."""
+    if not isinstance(example, tuple | list):
+        is_row = isinstance(example, Iterable) and not isinstance(example, str | Mapping)
+        example = tuple(example) if is_row else ()
+    if not 2 <= len(example) <= 4:
+        raise InputError("An example must be (text, label), (text, label, id) or an Example.")
+    text, label, id, date = Example(*example)
+    if id is None and date is not None:
+        raise InputError("A date is kept only for a document with an id; give it one.")
+    return Example(
+        text,
+        check_name(label, "label"),
+        None if id is None else check_id(id),
+        None if date is None else as_moment(date),
+    )
+
+
 def as_text(cell: object) -> str:
     """A cell of a file or table as the text that it shows: 42.0 is "42", and None is ""."""
     if isinstance(cell, str):
@@ -117,3 +136,13 @@ def as_moment(value: object) -> datetime:
     except (ValueError, OverflowError):
         pass
     raise InputError(f"{value!r} is not a date; write it like 2026-03-31 or 2026-03-31T09:30.")
+
+
+def respellings(seen: Counter[str], known: Iterable[str]) -> dict[str, str]:
+    """For labels that differ only in case: the model's spelling, else the commonest one."""
+    known = sorted(known)
+    preferred: dict[str, str] = {}
+    for label in [*known, *sorted(seen, key=lambda label: (-seen[label], label))]:
+        preferred.setdefault(label.casefold(), label)
+    chosen = {label: preferred[label.casefold()] for label in seen.keys() - known}
+    return {label: spelled for label, spelled in chosen.items() if label != spelled}

@@ -18,7 +18,8 @@ from hypothesis.stateful import (
 from support import BASE, corpus, engine_of, execute, statements_on, stored
 
 import sqlnb
-from sqlnb.tally import BATCH_DOCUMENTS, Spool, count_all
+from sqlnb.spool import Spool
+from sqlnb.tally import BATCH_DOCUMENTS, count_all
 from sqlnb.tokenizers import DEFAULT_TOKENIZER, pairs
 from sqlnb.values import Example
 

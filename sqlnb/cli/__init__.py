@@ -4,16 +4,16 @@ from typing import Annotated
 
 import typer
 
-from sqlnb.cli import classify, learn, manage, measure
+from sqlnb.cli import classify, explain, learn, manage, measure
 from sqlnb.cli.wiring import register
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
 labels = typer.Typer(rich_markup_mode=None)
 
 register(app, learn.train, classify.classify, learn.sync, learn.forget, learn.untrain)
-register(app, classify.explain, measure.evaluate, measure.calibrate)
+register(app, explain.explain, measure.evaluate, measure.calibrate)
 register(app, manage.info, manage.models, manage.method, manage.drop, manage.export, manage.import_)
-register(app, manage.check, manage.upgrade, classify.sql)
+register(app, manage.check, manage.upgrade, explain.sql)
 register(labels, manage.rename_label, name="rename")
 register(labels, manage.drop_label, name="drop")
 register(labels, manage.labels, as_default=True)

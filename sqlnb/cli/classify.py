@@ -1,4 +1,4 @@
-"""The commands that classify a text or show how."""
+"""The command that classifies texts, a file or a table."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from sqlnb.cli import options, views
 from sqlnb.cli.cores import cores
 from sqlnb.cli.options import Layout, Target
 from sqlnb.cli.terminal import as_json, counted, progress, report, safe, say
-from sqlnb.errors import InputError, ModelError
+from sqlnb.errors import InputError
 from sqlnb.prediction import Prediction
 from sqlnb.store.database import Database
 
@@ -66,7 +66,7 @@ def classify(
             raise BadParameter(remedy)
     for text in filter(formats.is_data_file, texts or []):
         raise InputError(f"{text} is a file. To classify its rows, use --input {text}")
-    nb = _trained(target, method)
+    nb = target.trained(method)
 
     if table and into:
         done = nb.classify_table(
@@ -143,59 +143,7 @@ def _lines(predictions: Iterable[Prediction], json: bool, top: int | None) -> It
             best = [
                 f"{safe(label)}\t{p:.3f}" for label, p in islice(answer.probabilities.items(), top)
             ]
-            yield "\t".join(
-                best if answer.label else ["\t", *best]
-            )  # the first field is the answer
+            # The first field is always the answer, so an unsure line leaves it empty.
+            yield "\t".join(best if answer.label else ["\t", *best])
         else:
             yield safe(answer.label or "")
-
-
-def explain(
-    target: Target,
-    text: Annotated[str | None, Argument(help="The document; by default, standard input.")] = None,
-    label: Annotated[
-        str | None, Option(help="Instead, list the tokens most telling of this label.")
-    ] = None,
-    top: Annotated[int, Option(min=1, help="How many tokens to show.")] = 15,
-    method: options.Method = None,
-) -> None:
-    """Show the tokens for and against the leading labels."""
-    given = (text is not None) + (label is not None)
-    if given == 2 or (given == 0 and sys.stdin.isatty()):
-        raise BadParameter("give either a TEXT or --label.")
-    nb = _trained(target, method)
-    if label is not None:
-        tokens = nb.explain_label(label, top=top)
-        if target.json:
-            print(as_json({"label": label, "tokens": tokens}))
-        else:
-            views.telling(tokens)
-        return
-    if text is None:
-        text = "\n".join(line for lines in formats.stdin_lines() for line in lines)
-    elif formats.is_data_file(text):
-        raise InputError(f"{text} is a file. To explain what it holds, use: sqlnb explain < {text}")
-    if target.json:
-        print(as_json(nb.explain(text)))
-    else:
-        views.explanation(nb.explain(text), top)
-
-
-def sql(
-    target: Target,
-    text: Annotated[str, Argument(help="The document to score.")] = "your text here",
-    method: options.Method = None,
-) -> None:
-    """Print the statement that classifies a text, ready to run in sqlite3 or psql."""
-    statement = target.open(method=method).sql(text)
-    if target.json:
-        print(as_json({"sql": statement}))
-    else:
-        print("\n".join(map(safe, statement.split("\n"))) if sys.stdout.isatty() else statement)
-
-
-def _trained(target: Target, method: str | None) -> Classifier:
-    nb = target.existing(method)
-    if not nb.labels():
-        raise ModelError(f"Model {target.model!r} holds no documents; train it first.")
-    return nb

@@ -78,7 +78,7 @@ def untrain(
     texts: options.Texts = None,
     weight: options.Weight = 1,
 ) -> None:
-    """Take back documents that were learned without ids: all of them, or none."""
+    """Take back documents that were learned without ids."""
     files = layout.examples(input_paths(paths, texts), label=label)
     with progress(chain(_given(texts, label, None), files), files, "Reading") as examples:
         trained = target.open().untrain_many(examples, weight=weight, ignore_case=label is None)
@@ -102,7 +102,10 @@ def sync(
     tokenizer: options.Tokenizer = None,
     method: options.Method = None,
 ) -> None:
-    """Make the model match a table, through inserts, edits and deletes."""
+    """Make the model match a table.
+
+    Learns new and edited rows, and forgets those that are gone.
+    """
     done = target.open(tokenizer, method).sync(
         table,
         id=id_column,

@@ -83,7 +83,7 @@ def drop_label(target: Target, context: Context, label: str, yes: options.Yes = 
 def method(
     target: Target, name: Annotated[str, Argument(help=f"One of: {', '.join(METHODS)}.")]
 ) -> None:
-    """Change the method that scores a model when no other is asked for."""
+    """Change a model's stored scoring method."""
     target.open().set_method(name)
     report(target.json, {"method": name}, f"Model {target.model!r} now scores with {name}.")
 
@@ -128,7 +128,7 @@ def import_(
 
 
 def check(target: Target) -> None:
-    """Verify that a model's totals, vocabulary and stored documents agree with its counts."""
+    """Verify that a model's tables agree with one another."""
     differences = target.open().check()
     if target.json:
         print(as_json({"ok": not differences, "differences": differences}))

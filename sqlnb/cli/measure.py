@@ -33,7 +33,7 @@ def evaluate(
     tokenizer: options.Tokenizer = None,
     method: options.Method = None,
 ) -> None:
-    """Measure the model on labelled documents that it has not learned."""
+    """Measure the model on held-out labelled documents."""
     if compare and not folds:
         raise BadParameter("it needs --folds.", param_hint="--compare")
     if page:
@@ -93,7 +93,7 @@ def calibrate(
     ] = None,
     method: options.Method = None,
 ) -> None:
-    """Fit the probabilities to labelled documents that the model has not learned."""
+    """Fit the probabilities to held-out labelled documents."""
     files = layout.examples(input_paths(paths))
     with progress(files, files, "Calibrating") as examples:
         found = target.open(method=method).calibrate(

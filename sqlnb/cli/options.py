@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Option
 from sqlnb import formats
 from sqlnb.classifier import Classifier
 from sqlnb.cli.terminal import say
-from sqlnb.errors import InputError
+from sqlnb.errors import InputError, ModelError
 from sqlnb.store.methods import METHODS
 from sqlnb.tokenizers import TOKENIZERS
 
@@ -69,6 +69,12 @@ class Target:
         """The library answers for a model that is not there yet; a command fails."""
         nb = self.open(method=method)
         nb._model.require()
+        return nb
+
+    def trained(self, method: str | None) -> Classifier:
+        nb = self.existing(method)
+        if not nb.labels():
+            raise ModelError(f"Model {self.model!r} holds no documents; train it first.")
         return nb
 
 

@@ -13,8 +13,7 @@ from sqlalchemy.orm import Mapper, Session, undefer
 from sqlnb import workers
 from sqlnb.store.host_table import source_of
 from sqlnb.tables import joined
-from sqlnb.tally import checked
-from sqlnb.values import Example, as_text, check_name
+from sqlnb.values import Example, as_text, check_example, check_name
 
 Getter: TypeAlias = str | Callable[[Any], Any]
 
@@ -107,7 +106,7 @@ class Tracker:
         cells = [_get(row, getter) for getter in self.texts]
         text = cells[0] if isinstance(cells[0], Mapping) else joined(cells)
         date = _get(row, self.date) if self.date else None
-        return checked((text, label, self.id(self.key(row), connection), date))
+        return check_example((text, label, self.id(self.key(row), connection), date))
 
 
 def _reader(connection: sa.Connection) -> Session:

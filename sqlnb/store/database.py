@@ -13,7 +13,7 @@ import orjson
 import sqlalchemy as sa
 
 from sqlnb.errors import BusyError, DatabaseError, InputError
-from sqlnb.store import engines, failures, postgres, sqlite
+from sqlnb.store import engines, failures, postgres, sqlite, sqlite_files
 from sqlnb.store.dialect import Dialect
 from sqlnb.values import check_name
 
@@ -104,7 +104,8 @@ class Database:
     def exists(self) -> bool:
         """False for a SQLite file that is not there yet, which connecting would create."""
         path = self.url and engines.file_of(self.url)
-        return path is None or os.path.lexists(path)
+        # A host's relative path may be relative to a folder that the process has since left.
+        return path is None or not path.is_absolute() or os.path.lexists(path)
 
     def is_at(self, file: str | os.PathLike[str]) -> bool:
         path = self.url and engines.file_of(self.url)
@@ -201,7 +202,7 @@ class Database:
             return self._engine.connect()
         assert self._url
         if mode == "write" and (path := engines.file_of(self._url)):
-            engines.create_file(path)
+            sqlite_files.create_file(path)
         process = os.getpid()
         if process not in self._opened:
             self._opened.setdefault(process, engines.open_engine(self._url))
@@ -240,7 +241,7 @@ class Database:
             return "COMMIT", ["ROLLBACK"]
         # Python's sqlite3 begins no transaction for DDL or SAVEPOINT, so it is begun here.
         if store.driver:
-            engines.wait_for_lock(store.driver, sql.begin_write)
+            sqlite_files.wait_for_lock(store.driver, sql.begin_write)
         else:
             store.run(sql.begin_write)
         return "COMMIT" if sql.autocommits(connection) else None, ["ROLLBACK"]

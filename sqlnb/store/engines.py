@@ -1,32 +1,17 @@
-"""Open a database that was given as a path or a URL. Only here are connection settings made."""
+"""Read a path or a URL, and open an engine on it."""
 
 import os
 import re
-import sqlite3
-import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
 
 import sqlalchemy as sa
 
 from sqlnb.errors import DatabaseError, InputError
+from sqlnb.store.sqlite_files import LOCK_WAIT, open_file
 
-LOCK_WAIT = 120  # seconds that a SQLite writer waits for its turn
 _LOOKS_LIKE_URL = re.compile(r"://|:[^/\\]*@|password=|^(postgres|postgresql|sqlite)(\+\w+)?:")
-
-_file_engines: WeakSet[sa.Engine] = WeakSet()
-
-
-def _close_idle_files() -> None:
-    """A child that inherits an open SQLite connection believes in locks that it does not hold."""
-    for engine in list(_file_engines):
-        engine.dispose()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_close_idle_files)
 
 
 def parse(location: str | os.PathLike[str] | sa.URL) -> sa.URL:
@@ -80,7 +65,9 @@ def describe(url: sa.URL) -> str:
 
 
 def file_of(url: sa.URL) -> Path | None:
-    is_file = url.drivername == "sqlite" and url.database != ":memory:" and "uri" not in url.query
+    is_file = (
+        url.get_backend_name() == "sqlite" and url.database != ":memory:" and "uri" not in url.query
+    )
     return Path(url.database) if is_file and url.database else None
 
 
@@ -106,10 +93,7 @@ def open_engine(url: sa.URL) -> sa.Engine:
         return _open_postgres(url, options)
     options |= {"poolclass": sa.QueuePool, "max_overflow": -1, "pool_use_lifo": True}
     if path := file_of(url):
-        engine = sa.create_engine(url, creator=lambda: _connect(path), **options)
-        sa.event.listen(engine, "checkout", _discard_if_outdated)
-        _file_engines.add(engine)
-        return engine
+        return open_file(url, path, options)
     if url.database == ":memory:":  # each connection would be a database of its own
         options |= {"pool_size": 1, "max_overflow": 0, "pool_timeout": LOCK_WAIT}
     arguments = {"check_same_thread": False, "timeout": LOCK_WAIT}
@@ -135,68 +119,3 @@ def _prepare_only_if_direct(driver: Any, _record: object) -> None:
     if driver.execute("SELECT pg_backend_pid()").fetchone()[0] != driver.info.backend_pid:
         driver.prepare_threshold = None
     driver.commit()
-
-
-def create_file(path: Path) -> None:
-    """Make a new SQLite file, in WAL mode so that readers and the writer never block each other."""
-    if path.exists() and path.stat().st_size:
-        return
-    driver = sqlite3.connect(path)
-    try:
-        wait_for_lock(driver, "PRAGMA journal_mode = WAL")
-    finally:
-        driver.close()
-
-
-def wait_for_lock(driver: Any, statement: str) -> None:
-    """Take SQLite's write lock in short waits, because Ctrl-C cannot end a long one."""
-    deadline = time.monotonic() + LOCK_WAIT
-    driver.execute("PRAGMA busy_timeout = 50")
-    try:
-        while True:
-            try:
-                driver.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if "BUSY" not in error.sqlite_errorname or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.001)
-    finally:
-        driver.execute(f"PRAGMA busy_timeout = {LOCK_WAIT * 1000}")
-
-
-class _Snapshot(sqlite3.Connection):
-    """A connection that takes the file to be immutable, good while `state` still holds."""
-
-    path: Path
-    state: tuple[int, bool]
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    uri = path.as_uri()
-    driver = sqlite3.connect(f"{uri}?mode=rw", timeout=LOCK_WAIT, uri=True, check_same_thread=False)
-    try:
-        driver.execute("PRAGMA cache_size = -16384")
-    except sqlite3.Error as error:
-        driver.close()
-        state = _state(path)
-        if state[1] or error.sqlite_errorname not in (
-            "SQLITE_READONLY_DIRECTORY",
-            "SQLITE_CANTOPEN",
-        ):
-            raise
-        # In a read-only folder, a WAL database that nobody has open can be read only this way.
-        driver = sqlite3.connect(
-            f"{uri}?immutable=1", uri=True, check_same_thread=False, factory=_Snapshot
-        )
-        driver.path, driver.state = path, state
-    return driver
-
-
-def _discard_if_outdated(driver: object, *_: object) -> None:
-    if isinstance(driver, _Snapshot) and driver.state != _state(driver.path):
-        raise sa.exc.DisconnectionError
-
-
-def _state(path: Path) -> tuple[int, bool]:
-    return path.stat().st_mtime_ns, Path(f"{path}-wal").exists()

@@ -1,0 +1,56 @@
+"""The commands that show how a text is classified."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from sqlnb import formats
+from sqlnb.cli import options, views
+from sqlnb.cli.options import Target
+from sqlnb.cli.terminal import as_json, safe
+from sqlnb.errors import InputError
+
+
+def explain(
+    target: Target,
+    text: Annotated[str | None, Argument(help="The document; by default, standard input.")] = None,
+    label: Annotated[
+        str | None, Option(help="Instead, list the tokens most telling of this label.")
+    ] = None,
+    top: Annotated[int, Option(min=1, help="How many tokens to show.")] = 15,
+    method: options.Method = None,
+) -> None:
+    """Show the tokens for and against the leading labels."""
+    given = (text is not None) + (label is not None)
+    if given == 2 or (given == 0 and sys.stdin.isatty()):
+        raise BadParameter("give either a TEXT or --label.")
+    nb = target.trained(method)
+    if label is not None:
+        tokens = nb.explain_label(label, top=top)
+        if target.json:
+            print(as_json({"label": label, "tokens": tokens}))
+        else:
+            views.telling(tokens)
+        return
+    if text is None:
+        text = "\n".join(line for lines in formats.stdin_lines() for line in lines)
+    elif formats.is_data_file(text):
+        raise InputError(f"{text} is a file. To explain what it holds, use: sqlnb explain < {text}")
+    if target.json:
+        print(as_json(nb.explain(text)))
+    else:
+        views.explanation(nb.explain(text), top)
+
+
+def sql(
+    target: Target,
+    text: Annotated[str, Argument(help="The document to score.")] = "your text here",
+    method: options.Method = None,
+) -> None:
+    """Print the query that scores a text, for sqlite3 or psql."""
+    statement = target.open(method=method).sql(text)
+    if target.json:
+        print(as_json({"sql": statement}))
+    else:
+        print("\n".join(map(safe, statement.split("\n"))) if sys.stdout.isatty() else statement)
