@@ -65,10 +65,9 @@ def describe(url: sa.URL) -> str:
 
 
 def file_of(url: sa.URL) -> Path | None:
-    is_file = (
-        url.get_backend_name() == "sqlite" and url.database != ":memory:" and "uri" not in url.query
-    )
-    return Path(url.database) if is_file and url.database else None
+    if url.get_backend_name() != "sqlite" or "uri" in url.query:
+        return None
+    return Path(url.database) if url.database and url.database != ":memory:" else None
 
 
 def is_in_use(engine: sa.Engine) -> bool:
