@@ -54,7 +54,7 @@ class Spool:
                 # Each batch rewrites the common tokens' rows, so a long job's are made larger.
                 yield from _coarsened(
                     (pickle.load(file) for _ in range(self._spilled)),
-                    BATCH_COUNTS if self._spilled > _MANY_BATCHES else 0,
+                    BATCH_COUNTS * 2 // 3 if self._spilled > _MANY_BATCHES else 0,
                 )
         if self._last:
             yield self._last

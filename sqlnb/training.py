@@ -99,6 +99,7 @@ def write(
             if spellings:
                 tally.respell(spellings)
             changed |= apply(store, row, tally)
+            del tally  # before the next is loaded
         if changed:
             models.save(store, row)
     learned: Counter[str] = Counter()

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, groupby
 from operator import itemgetter
@@ -109,6 +110,7 @@ class _File:
         self.calibration: dict[str, Any] = {}
         self.label_columns: dict[str, str] = {}
         self._unclaimed: dict[str, int] = {}  # a label's documents go with its first token
+        self._unbacked: Counter[str] = Counter()  # documents less tokens: each gave at least one
         self._tally = Tally()
 
     def tallies(self) -> Iterator[Tally]:
@@ -126,8 +128,9 @@ class _File:
                 elif before == 0:
                     self._read_header(record)
                 elif has_ended := "end" in record:
-                    if record["end"] != before or any(self._unclaimed.values()):
-                        raise InputError("Lines of the export are missing or repeated.")
+                    unclaimed = any(self._unclaimed.values())
+                    if record["end"] != before or unclaimed or +self._unbacked:
+                        raise InputError("Lines of the export are missing, repeated or altered.")
                 else:
                     self._read(record)
             except InputError as error:
@@ -168,7 +171,9 @@ class _File:
             self._add_document(record)
         else:
             number = check_count(record["documents"], "number of documents", most=MAX_TOTAL)
-            self._unclaimed[check_name(record["label"], "label")] = number
+            label = check_name(record["label"], "label")
+            self._unclaimed[label] = self._unclaimed.get(label, 0) + number
+            self._unbacked[label] += number
 
     def _read_classic(self, record: dict[str, Any]) -> None:
         found = {
@@ -184,6 +189,7 @@ class _File:
             tally.tokens[label][token] += check_count(number, "count", 1, MAX_TOTAL)
             tally.documents[label] += self._unclaimed[label]
             self._unclaimed[label] = 0
+            self._unbacked[label] -= number
 
     def _add_document(self, record: dict[str, Any]) -> None:
         key = check_source(record["source"]), check_id(record["id"])

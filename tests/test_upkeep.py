@@ -136,6 +136,12 @@ def test_a_truncated_export_is_refused_and_makes_no_database(lines, tmp_path):
     assert not (tmp_path / "new.db").exists()
 
 
+def test_an_export_with_more_documents_than_tokens_is_refused(lines, tmp_path):
+    (tmp_path / "file").write_bytes(b"".join(lines).replace(b'"documents":1', b'"documents":999'))
+    with pytest.raises(sqlnb.InputError, match="altered"):
+        sqlnb.Classifier(":memory:").import_(tmp_path / "file")
+
+
 junk = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=3),
     lambda inner: (
