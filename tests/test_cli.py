@@ -176,6 +176,7 @@ def test_the_printed_statement_runs_in_the_databases_own_client(db, method):
     ("arguments", "cause"),
     [
         (["train", "missing.csv"], "missing.csv"),
+        (["train", os.devnull], "no records"),
         (["train", TICKETS, "--db", "no/folder/x.db"], "folder"),
         (["train", TICKETS, "--db", TICKETS], "not a database"),
         (["classify", "x", "--db", TICKETS], "not a database"),
@@ -247,3 +248,16 @@ def test_a_missing_driver_says_what_to_install():
     without = "import sys; sys.modules['psycopg'] = None; from sqlnb.__main__ import main; main()"
     arguments = [sys.executable, "-c", without, "models", "--db", "postgresql://127.0.0.1/x"]
     assert ".[postgres]" in subprocess.run(arguments, capture_output=True, text=True).stderr
+
+
+def test_ten_times_the_documents_take_about_the_same_memory(here):
+    # Asked of a small process in between, since a child's peak starts at its parent's size.
+    measure = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+    peaks = []
+    for size in (20_000, 200_000):
+        lines = "".join(f"word{n} and word{n + 1}\n" for n in range(size))
+        arguments = [sys.executable, "-c", measure, *SQLNB, "train", "--label", "x", "--replace"]
+        peaks.append(int(subprocess.check_output(arguments, input=lines, text=True)))
+    assert peaks[1] < 1.5 * peaks[0]

@@ -23,7 +23,7 @@ def classify(
     layout: Layout,
     texts: Annotated[
         list[str] | None,
-        Argument(metavar="[TEXT]...", help="Documents; by default, each line of standard input."),
+        Argument(metavar="TEXT", help="Documents; by default, each line of standard input."),
     ] = None,
     top: Annotated[
         int | None, Option(min=1, help="Print so many labels, with probabilities.")

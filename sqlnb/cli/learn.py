@@ -12,6 +12,7 @@ from sqlnb.cli import options
 from sqlnb.cli.cores import cores
 from sqlnb.cli.options import Layout, Target
 from sqlnb.cli.terminal import counted, progress, report, say
+from sqlnb.errors import InputError
 from sqlnb.training import Trained, lopsided
 from sqlnb.values import Example
 
@@ -59,6 +60,8 @@ def train(
             ignore_case=label is None,
             executor=executor,
         )
+    if paths and not (trained.learned or trained.skipped or files.unlabelled):
+        raise InputError(f"There are no records in {', '.join(paths[:3])}; nothing was learned.")
     _report(target, "Learned", trained, files.unlabelled)
     if trained.learned:
         labels = nb.labels()

@@ -34,7 +34,7 @@ MinProbability = Annotated[
 ]
 Paths = Annotated[
     list[str] | None,
-    Argument(metavar="[FILE]...", help="Files or folders; by default, standard input."),
+    Argument(metavar="FILE", help="Files or folders; by default, standard input."),
 ]
 Texts = Annotated[list[str] | None, Option("--text", help="A document itself; needs --label.")]
 Label = Annotated[str | None, Option(help="Give every document this label.")]
