@@ -54,9 +54,8 @@ def calibrate(results: Iterable[tuple[Scores | None, str]], precision: float | N
         leading = probabilities(log_factor, exponent)
         # The floor keeps a few wrong labels from flattening everything else.
         surprise = -np.log(np.where(right, leading, 1 - leading) + 0.005).sum()
-        return (
-            float(surprise) + 0.5 * log_factor**2 + 2 * exponent**2
-        )  # a small sample moves little
+        # The penalties keep a small sample from moving the fit far.
+        return float(surprise) + 0.5 * log_factor**2 + 2 * exponent**2
 
     log_factor, exponent = _minimize(loss)
     leading = probabilities(log_factor, exponent)

@@ -28,6 +28,11 @@ class Lesson(NamedTuple):
     date: datetime | None
 
 
+def tokens_json(tokens: list[str] | Mapping[str, int]) -> str:
+    """A lesson's `tokens`, spelled one way so that equal counts compare equal."""
+    return orjson.dumps(Counter(tokens), option=orjson.OPT_SORT_KEYS).decode()
+
+
 def digest(document: Document) -> str:
     """Tells `sync` that a text is unchanged without tokenizing it."""
     if not isinstance(document, str):
@@ -101,8 +106,7 @@ class Tally:
         else:
             self.skipped += 1
         if id is not None:
-            counts = orjson.dumps(Counter(tokens), option=orjson.OPT_SORT_KEYS).decode()
-            lesson = Lesson(label, weight, counts, digest(text), date)
+            lesson = Lesson(label, weight, tokens_json(tokens), digest(text), date)
             self.lessons[source, str(id)] = lesson if tokens else None
             self.lesson_counts += len(tokens)
         elif tokens:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sqlnb.errors import InputError, ModelError
 from sqlnb.values import MAX_DOCUMENT, Document, check_counts
-from sqlnb.words import fold, unspaced, words
+from sqlnb.words import MAX_WORD, fold, unspaced, words
 
 PAIRED_WORDS = 64  # pairing all of a long text triples the rows for little accuracy
 START = "^"  # never a word, so "^ hello" can only mean a text that begins with "hello"
@@ -50,7 +50,7 @@ def mecab(text: str) -> list[str]:
         folder = unidic_lite.DICDIR
         _thread.tagger = fugashi.GenericTagger(f'-Owakati -r "{folder}/mecabrc" -d "{folder}"')
     parsed = " ".join(map(_thread.tagger.parse, _MECAB_PIECE.findall(fold(text))))
-    return ["".join(parts)[:64] for morpheme in parsed.split() if (parts := words(morpheme))]
+    return ["".join(parts)[:MAX_WORD] for morpheme in parsed.split() if (parts := words(morpheme))]
 
 
 class Tokenizer(NamedTuple):

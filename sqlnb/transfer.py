@@ -20,7 +20,7 @@ from sqlnb.store.database import Store
 from sqlnb.store.methods import check_method
 from sqlnb.store.models import ModelRow
 from sqlnb.store.scores import Settings
-from sqlnb.tally import Lesson, Tally
+from sqlnb.tally import Lesson, Tally, tokens_json
 from sqlnb.tokenizers import TOKENIZERS, stored_tokenizer
 from sqlnb.values import (
     MAX_TOTAL,
@@ -200,7 +200,7 @@ class _File:
         self._tally.lessons[key] = Lesson(
             check_name(record["label"], "label"),
             check_count(record["weight"], "weight", 1, MAX_WEIGHT),
-            orjson.dumps(tokens, option=orjson.OPT_SORT_KEYS).decode(),
+            tokens_json(tokens),
             "" if record["digest"] == "" else check_name(record["digest"], "digest"),
             as_moment(record["date"]),
         )

@@ -55,9 +55,9 @@ def models(db: Location, *, schema: str | None = None) -> list[ModelSummary]:
 
 
 def label_sizes(model: Model) -> dict[str, int]:
-    if model.find() is None:
+    if (row := model.find()) is None:
         return {}
-    with model.inspecting() as (store, row):
+    with model.database.reading() as store:  # one statement, so it needs no snapshot
         return {name: label.documents for name, label in labels.by_name(store, row).items()}
 
 

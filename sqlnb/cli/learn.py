@@ -69,7 +69,7 @@ def train(
             say(warning)
         if len(labels) == 1:
             say("The model has one label so far; it answers once it has two.")
-        if method and (stored := nb.info().method) != method:
+        if method and (stored := nb._model.require().method) != method:
             say(f"The model keeps its method, {stored}; change it with `sqlnb method {method}`.")
 
 
