@@ -9,8 +9,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import sqlnb
-from sqlnb.tokenizers import pairs
-from sqlnb.words import unspaced
+from sqlnb.text.tokenizers import pairs
+from sqlnb.text.words import unspaced
 
 HALVINGS = 5
 

@@ -8,12 +8,13 @@ from sqlnb.errors import BusyError, DatabaseError, Error, InputError, ModelError
 if TYPE_CHECKING:
     from sqlnb.aio import AsyncClassifier
     from sqlnb.classifier import Classifier
+    from sqlnb.manage.upkeep import models
+    from sqlnb.measure.trials import cross_validate
     from sqlnb.orm import track
-    from sqlnb.prediction import Prediction
+    from sqlnb.predict.prediction import Prediction
     from sqlnb.store.migrate import upgrade, upgrade_sql
     from sqlnb.store.schema import include_name
-    from sqlnb.trials import cross_validate
-    from sqlnb.upkeep import models
+    from sqlnb.text.record import Record
 
 __all__ = [
     "AsyncClassifier",
@@ -24,6 +25,7 @@ __all__ = [
     "InputError",
     "ModelError",
     "Prediction",
+    "Record",
     "SchemaError",
     "cross_validate",
     "include_name",
@@ -36,10 +38,11 @@ __all__ = [
 _HOMES = {  # imported on first use, so that nobody waits for the ORM or asyncio unasked
     "AsyncClassifier": "aio",
     "Classifier": "classifier",
-    "Prediction": "prediction",
-    "cross_validate": "trials",
+    "Prediction": "predict.prediction",
+    "Record": "text.record",
+    "cross_validate": "measure.trials",
     "include_name": "store.schema",
-    "models": "upkeep",
+    "models": "manage.upkeep",
     "track": "orm",
     "upgrade": "store.migrate",
     "upgrade_sql": "store.migrate",

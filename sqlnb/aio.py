@@ -19,13 +19,13 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession
 from sqlalchemy.util import await_only, greenlet_spawn
 
-from sqlnb import upkeep
 from sqlnb.classifier import Classifier
 from sqlnb.errors import InputError
-from sqlnb.prediction import Prediction
+from sqlnb.manage import upkeep
+from sqlnb.predict.prediction import Prediction
 from sqlnb.store import migrate
-from sqlnb.store.database import Location
-from sqlnb.values import Document
+from sqlnb.store.connection.database import Location
+from sqlnb.text.record import Document
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -8,29 +8,25 @@ from concurrent.futures import Executor
 from datetime import date
 from typing import IO, Any, Self
 
-from sqlnb import audit, explanation, scoring, tables, training, transfer, trials, upkeep
-from sqlnb.calibration import Calibration
 from sqlnb.errors import InputError
-from sqlnb.evaluation import Evaluation
-from sqlnb.explanation import Explanation, TellingToken
+from sqlnb.follow import tables
+from sqlnb.follow.tables import Filled, Selection, Synced
+from sqlnb.learn import training
+from sqlnb.learn.training import Trained
+from sqlnb.manage import audit, transfer, upkeep
+from sqlnb.manage.upkeep import Info
+from sqlnb.measure import trials
+from sqlnb.measure.calibration import Calibration
+from sqlnb.measure.evaluation import Evaluation
 from sqlnb.model import Model
-from sqlnb.prediction import Prediction, predict
-from sqlnb.store import scores
-from sqlnb.store.database import Database, Location
-from sqlnb.tables import Filled, Selection, Synced
-from sqlnb.training import Trained
-from sqlnb.upkeep import Info
-from sqlnb.values import (
-    MAX_WEIGHT,
-    Document,
-    Id,
-    as_moment,
-    check_count,
-    check_example,
-    check_id,
-    check_share,
-    check_source,
-)
+from sqlnb.predict import explanation, scoring
+from sqlnb.predict.explanation import Explanation, TellingToken
+from sqlnb.predict.prediction import Prediction, predict
+from sqlnb.store import group_by
+from sqlnb.store.connection.database import Database, Location
+from sqlnb.text.example import check_example
+from sqlnb.text.record import Document
+from sqlnb.values import MAX_WEIGHT, Id, as_moment, check_count, check_id, check_share, check_source
 
 _UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -213,7 +209,7 @@ class Classifier:
         """The statement that scores this document, ready to run in a SQL client."""
         with self._model.inspecting() as (store, row):
             settings = self._model.settings_of(row)
-            return scores.printable(
+            return group_by.printable(
                 store.sql, row.name, settings, Counter(settings.tokenizer.tokens(text))
             )
 

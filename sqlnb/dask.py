@@ -7,15 +7,16 @@ Dask runs twice never counts twice, and a worker needs no access to the database
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from sqlnb import training
 from sqlnb.classifier import Classifier
 from sqlnb.errors import Error, InputError
-from sqlnb.prediction import Prediction
-from sqlnb.spool import Spool, pieces
-from sqlnb.tally import Tally, count_all
-from sqlnb.tokenizers import tokenizer_named
-from sqlnb.training import Trained
-from sqlnb.values import as_text, check_example, check_source
+from sqlnb.learn import training
+from sqlnb.learn.spool import Spool, pieces
+from sqlnb.learn.tally import Tally, count_all
+from sqlnb.learn.training import Trained
+from sqlnb.predict.prediction import Prediction
+from sqlnb.text.example import check_example
+from sqlnb.text.tokenizers import tokenizer_named
+from sqlnb.values import as_text, check_source
 
 try:
     from dask.bag.core import Bag

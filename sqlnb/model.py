@@ -6,12 +6,12 @@ from functools import partial
 from typing import TypeVar
 
 from sqlnb.errors import BusyError, ModelError
-from sqlnb.store import migrate, models
-from sqlnb.store.database import Database, Store
+from sqlnb.store import catalog, migrate
+from sqlnb.store.catalog import ModelRow
+from sqlnb.store.connection.database import Database, Store
+from sqlnb.store.group_by import Settings
 from sqlnb.store.methods import DEFAULT_METHOD, check_method
-from sqlnb.store.models import ModelRow
-from sqlnb.store.scores import Settings
-from sqlnb.tokenizers import DEFAULT_TOKENIZER, Tokenizer, stored_tokenizer, tokenizer_named
+from sqlnb.text.tokenizers import DEFAULT_TOKENIZER, Tokenizer, stored_tokenizer, tokenizer_named
 from sqlnb.values import check_name
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Model:
         if not self.database.exists():
             return None
         with self.database.reading() as store:
-            return models.find(store, self.name) if migrate.is_ready(store) else None
+            return catalog.find(store, self.name) if migrate.is_ready(store) else None
 
     def settings_of(self, row: ModelRow | None, *, replacing: bool = False) -> Settings:
         """The stored settings, or those that a new model would get."""
@@ -80,7 +80,7 @@ class Model:
         """One consistent view of a model that must exist."""
         with self._existing(self.database.snapshot) as (store, row):
             yield store, row
-            if self.database.borrowed and models.find(store, self.name) != row:
+            if self.database.borrowed and catalog.find(store, self.name) != row:
                 raise BusyError(f"Model {self.name!r} changed while it was read; try again.")
 
     @contextmanager
@@ -88,17 +88,17 @@ class Model:
         """Lock a model that must exist, and save its row afterwards."""
         with self._existing(self.database.writing, lock=True) as (store, row):
             yield store, row
-            models.save(store, row)
+            catalog.save(store, row)
 
     @contextmanager
     def learning(self, settings: Settings | None = None) -> Iterator[tuple[Store, ModelRow]]:
         """Lock the model, creating it and the tables if need be. The caller saves its row."""
         with self.database.writing() as store:
             migrate.ensure_tables(store, borrowed=self.database.borrowed)
-            row = models.find(store, self.name, lock=True)
+            row = catalog.find(store, self.name, lock=True)
             if row is None:
                 settings = settings or self.settings_of(None)
-                row = models.create(store, self.name, settings.tokenizer, settings.method)
+                row = catalog.create(store, self.name, settings.tokenizer, settings.method)
             yield store, row
 
     @contextmanager
@@ -109,10 +109,10 @@ class Model:
         if self.database.exists():
             with transaction() as store:
                 if migrate.is_ready(store):
-                    if row := models.find(store, self.name, lock=lock):
+                    if row := catalog.find(store, self.name, lock=lock):
                         yield store, row
                         return
-                    names = [repr(name) for name, *_ in models.summaries(store)]
+                    names = [repr(name) for name, *_ in catalog.summaries(store)]
         shown = ", ".join([*names[:20], "..."] if len(names) > 20 else names)
         remedy = f"its models are {shown}" if names else "it has none yet, so train one"
         raise ModelError(f"There is no model {self.name!r} in {self.database}; {remedy}.")

@@ -8,8 +8,8 @@ from pathlib import Path
 from string import Template
 
 from sqlnb.errors import Error
-from sqlnb.evaluation import Evaluation
 from sqlnb.formats import atomic_file
+from sqlnb.measure.evaluation import Evaluation
 
 try:
     from matplotlib import rc_context

@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from sqlnb.classifier import Classifier
 from sqlnb.errors import Error, InputError
-from sqlnb.values import Document, as_text
+from sqlnb.text.record import Document
+from sqlnb.values import as_text
 
 try:
     import numpy as np

@@ -1,12 +1,11 @@
 """What sqlnb accepts as a document, a label or an id, and the limits on each."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 from uuid import UUID
 
 from sqlnb.errors import InputError
@@ -18,19 +17,9 @@ MAX_COUNT = 10**9  # of one token in one document
 MAX_WEIGHT = 10**6
 MAX_TOTAL = 10**15  # of all tokens under one label: exact as a float, far from overflow
 
-Document: TypeAlias = str | Mapping[str, int]
 Id: TypeAlias = str | int | UUID
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-class Example(NamedTuple):
-    """A labelled document. A plain tuple of the first two, three or four fields does as well."""
-
-    text: Document
-    label: str
-    id: Id | None = None
-    date: datetime | None = None
 
 
 def check_name(name: object, kind: str, limit: int = MAX_NAME) -> str:
@@ -92,24 +81,6 @@ def check_id(id: object) -> str:
     return check_name(str(id), "id")
 
 
-def check_example(example: Any) -> Example:
-    """An example with its label, id and date as they are stored."""
-    if not isinstance(example, tuple | list):
-        is_row = isinstance(example, Iterable) and not isinstance(example, str | Mapping)
-        example = tuple(example) if is_row else ()
-    if not 2 <= len(example) <= 4:
-        raise InputError("An example must be (text, label), (text, label, id) or an Example.")
-    text, label, id, date = Example(*example)
-    if id is None and date is not None:
-        raise InputError("A date is kept only for a document with an id; give it one.")
-    return Example(
-        text,
-        check_name(label, "label"),
-        None if id is None else check_id(id),
-        None if date is None else as_moment(date),
-    )
-
-
 def as_text(cell: object) -> str:
     """A cell of a file or table as the text that it shows: 42.0 is "42", and None is ""."""
     if isinstance(cell, str):
@@ -136,13 +107,3 @@ def as_moment(value: object) -> datetime:
     except (ValueError, OverflowError):
         pass
     raise InputError(f"{value!r} is not a date; write it like 2026-03-31 or 2026-03-31T09:30.")
-
-
-def respellings(seen: Counter[str], known: Iterable[str]) -> dict[str, str]:
-    """For labels that differ only in case: the model's spelling, else the commonest one."""
-    known = sorted(known)
-    preferred: dict[str, str] = {}
-    for label in [*known, *sorted(seen, key=lambda label: (-seen[label], label))]:
-        preferred.setdefault(label.casefold(), label)
-    chosen = {label: preferred[label.casefold()] for label in seen.keys() - known}
-    return {label: spelled for label, spelled in chosen.items() if label != spelled}

@@ -32,13 +32,6 @@ def chunks(
         yield chunk
 
 
-def size_of(document: object) -> int:
-    """About as many characters as the document has; a wrong type is refused when it is counted."""
-    if isinstance(document, str):
-        return len(document)
-    return 8 * len(document) if isinstance(document, dict) else 1000
-
-
 def work(function: Callable[[T], R], chunks: Iterable[T], executor: Executor | None) -> Iterator[R]:
     """`map`, on the executor if there is one and more than one chunk."""
     chunks = iter(chunks)

@@ -4,19 +4,19 @@ from typing import Annotated
 
 import typer
 
-from sqlnb.cli import classify, explain, learn, manage, measure
+from sqlnb.cli import admin, classify, evaluate, explain, teach
 from sqlnb.cli.wiring import register
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
 labels = typer.Typer(rich_markup_mode=None)
 
-register(app, learn.train, classify.classify, learn.sync, learn.forget, learn.untrain)
-register(app, explain.explain, measure.evaluate, measure.calibrate)
-register(app, manage.info, manage.models, manage.method, manage.drop, manage.export, manage.import_)
-register(app, manage.check, manage.upgrade, explain.sql)
-register(labels, manage.rename_label, name="rename")
-register(labels, manage.drop_label, name="drop")
-register(labels, manage.labels, as_default=True)
+register(app, teach.train, classify.classify, teach.sync, teach.forget, teach.untrain)
+register(app, explain.explain, evaluate.evaluate, evaluate.calibrate)
+register(app, admin.info, admin.models, admin.method, admin.drop, admin.export, admin.import_)
+register(app, admin.check, admin.upgrade, explain.sql)
+register(labels, admin.rename_label, name="rename")
+register(labels, admin.drop_label, name="drop")
+register(labels, admin.labels, as_default=True)
 app.add_typer(labels, name="labels")
 
 

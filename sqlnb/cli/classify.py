@@ -14,8 +14,8 @@ from sqlnb.cli.cores import cores
 from sqlnb.cli.options import Layout, Target
 from sqlnb.cli.terminal import as_json, counted, progress, report, safe, say
 from sqlnb.errors import InputError
-from sqlnb.prediction import Prediction
-from sqlnb.store.database import Database
+from sqlnb.predict.prediction import Prediction
+from sqlnb.store.connection.database import Database
 
 
 def classify(

@@ -10,7 +10,7 @@ from sqlnb.classifier import Classifier
 from sqlnb.cli.terminal import say
 from sqlnb.errors import InputError, ModelError
 from sqlnb.store.methods import METHODS
-from sqlnb.tokenizers import TOKENIZERS
+from sqlnb.text.tokenizers import TOKENIZERS
 
 
 def one_of(names: Any, about: str) -> Any:

@@ -1,10 +1,10 @@
 """Results as people read them."""
 
 from sqlnb.cli.terminal import bar, counted, safe, table
-from sqlnb.evaluation import Evaluation
-from sqlnb.explanation import Explanation, TellingToken
-from sqlnb.prediction import Prediction
-from sqlnb.upkeep import Info
+from sqlnb.manage.upkeep import Info
+from sqlnb.measure.evaluation import Evaluation
+from sqlnb.predict.explanation import Explanation, TellingToken
+from sqlnb.predict.prediction import Prediction
 
 _REASONS = {
     "untrained": "the model has learned nothing",

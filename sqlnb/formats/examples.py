@@ -13,7 +13,8 @@ from sqlnb.formats.folders import files_in, label_folders
 from sqlnb.formats.options import DEFAULTS, Notify, Options, briefly, silent
 from sqlnb.formats.reader import Reader
 from sqlnb.formats.source import AnyPath, check_exists, unreadable
-from sqlnb.values import Example, as_moment, as_text, check_name
+from sqlnb.text.example import Example
+from sqlnb.values import as_moment, as_text, check_name
 
 
 class Examples:

@@ -11,7 +11,7 @@ from sqlnb.errors import InputError
 from sqlnb.orm.events import listen
 from sqlnb.orm.tracker import Getter, Tracker
 from sqlnb.store.methods import check_method
-from sqlnb.tokenizers import tokenizer_named
+from sqlnb.text.tokenizers import tokenizer_named
 from sqlnb.values import check_name
 
 

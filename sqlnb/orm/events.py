@@ -13,13 +13,14 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, SessionTransaction, object_session
 
-from sqlnb import training
+from sqlnb.learn import training
+from sqlnb.learn.tally import Tally
 from sqlnb.model import Model
 from sqlnb.orm.tracker import Tracker, forgiving
-from sqlnb.store import models
-from sqlnb.store.database import Database
-from sqlnb.tally import Tally
-from sqlnb.values import Example, check_id
+from sqlnb.store import catalog
+from sqlnb.store.connection.database import Database
+from sqlnb.text.example import Example
+from sqlnb.values import check_id
 
 _KEY = "sqlnb"  # in Session.info
 
@@ -147,4 +148,4 @@ def _apply(connection: sa.Connection, name: str, change: _Change) -> None:
             if (column := tracker.column(tracker.label)) is not None:
                 row.label_columns[tracker.source(connection)] = column.name
         if training.apply(store, row, tally) or row.label_columns != columns:
-            models.save(store, row)
+            catalog.save(store, row)

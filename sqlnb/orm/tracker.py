@@ -12,8 +12,9 @@ from sqlalchemy.orm import Mapper, Session, undefer
 
 from sqlnb import workers
 from sqlnb.store.host_table import source_of
-from sqlnb.tables import joined
-from sqlnb.values import Example, as_text, check_example, check_name
+from sqlnb.text.example import Example, check_example
+from sqlnb.text.record import from_columns
+from sqlnb.values import as_text, check_name
 
 Getter: TypeAlias = str | Callable[[Any], Any]
 
@@ -104,7 +105,7 @@ class Tracker:
         if not label.strip():
             return None
         cells = [_get(row, getter) for getter in self.texts]
-        text = cells[0] if isinstance(cells[0], Mapping) else joined(cells)
+        text = cells[0] if isinstance(cells[0], Mapping) else from_columns(cells)
         date = _get(row, self.date) if self.date else None
         return check_example((text, label, self.id(self.key(row), connection), date))
 

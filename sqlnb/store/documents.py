@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from sqlnb.store import counts
-from sqlnb.store.database import Store, to_json
-from sqlnb.store.models import ModelRow, stamp
-from sqlnb.tally import Counts, Key, Lesson
+from sqlnb.learn.tally import Counts, Key, Lesson
+from sqlnb.store import upsert
+from sqlnb.store.catalog import ModelRow, stamp
+from sqlnb.store.connection.database import Store, to_json
 from sqlnb.values import as_moment
 
 _PAGE = 2_000
@@ -32,7 +32,7 @@ def put(store: Store, model: ModelRow, lessons: Mapping[Key, Lesson | None]) -> 
             written[key] = new
         else:
             forgotten.append(key)
-    label_ids = counts.add(store, model, change, by_id=True)
+    label_ids = upsert.add(store, model, change, by_id=True)
     if written:
         _write(store, model, written, label_ids)
     if forgotten:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from sqlnb.store.database import Store
-from sqlnb.store.models import ModelRow
+from sqlnb.store.catalog import ModelRow
+from sqlnb.store.connection.database import Store
 
 
 class LabelRow(NamedTuple):

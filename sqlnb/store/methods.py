@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlnb.errors import InputError
-from sqlnb.store.dialect import Dialect
+from sqlnb.store.dialects.dialect import Dialect
 
 
 @dataclass(frozen=True)

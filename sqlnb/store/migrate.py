@@ -5,15 +5,15 @@ that break inside a host's revision or a second thread. It is imported only to m
 """
 
 import io
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine.mock import MockConnection
 
 from sqlnb.errors import SchemaError
-from sqlnb.store.database import Database, Location, Store
-from sqlnb.store.engines import check_kind
+from sqlnb.store.connection.database import Database, Location, Store
+from sqlnb.store.connection.engines import check_kind
 from sqlnb.store.schema import REVISION, VERSION_TABLE
 
 _ADVISORY_LOCK = int.from_bytes(b"sqlnb")
@@ -84,7 +84,7 @@ def _run_revisions(schema: str | None, target: dict[str, Any], options: dict[str
     from alembic.script.revision import RevisionError
     from alembic.util import CommandError
 
-    scripts = ScriptDirectory(str(files("sqlnb.migrations")))
+    scripts = ScriptDirectory(str(_folder()))
 
     def steps(heads: tuple[str, ...], _context: object) -> list[Any]:
         _refuse_newer(heads[0] if heads else None)
@@ -99,6 +99,12 @@ def _run_revisions(schema: str | None, target: dict[str, Any], options: dict[str
         context.run_migrations(op=Operations(context), schema=schema)
     except (CommandError, RevisionError) as error:
         raise SchemaError(f"The tables cannot be upgraded: {error}.") from error
+
+
+def _folder() -> Path:
+    """The revisions lie inside an installed package, and beside it in a clone."""
+    package = Path(__file__).parent.parent
+    return (package if (package / "migrations").is_dir() else package.parent) / "migrations"
 
 
 def _refuse_newer(revision: str | None) -> None:

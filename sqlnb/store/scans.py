@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlnb.store.database import Store
-from sqlnb.store.models import ModelRow
+from sqlnb.store.catalog import ModelRow
+from sqlnb.store.connection.database import Store
 
 _PAGE = 20_000
 

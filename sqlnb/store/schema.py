@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "sqlnb_version"
 
 
@@ -23,6 +23,10 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
     def required(**types: Any) -> list[sa.Column[Any]]:
         return [sa.Column(name, type_, nullable=False) for name, type_ in types.items()]
 
+    def added(name: str, type_: Any, default: str) -> sa.Column[Any]:
+        return sa.Column(name, type_, nullable=False, server_default=default)
+
+    serial = sa.BigInteger if postgres else sa.Integer
     sa.Table(
         "sqlnb_models",
         metadata,
@@ -32,6 +36,10 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
         *required(calibration=sa.Text),  # JSON: method -> fit and threshold
         *required(label_columns=sa.Text),  # JSON: table -> the column its labels come from
         *required(updated_at=moment),
+        added("multilabel", sa.Integer, "0"),
+        added("fields", sa.Text, "[]"),  # JSON: the names of the fields that it has learned
+        added("base", sa.Text, ""),  # the model that it leans on
+        added("mark", sa.Text, ""),  # random, and new after each change
         sa.UniqueConstraint("name", name="sqlnb_models_name"),
     )
     sa.Table(
@@ -39,16 +47,19 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
         metadata,
         # Scoring finds a label once per count row, which SQLite does fastest by rowid.
         sa.Column("model_id", sa.Integer, primary_key=postgres, nullable=False),
-        sa.Column("id", sa.BigInteger if postgres else sa.Integer, sa.Identity(), primary_key=True),
+        sa.Column("id", serial, sa.Identity(), primary_key=True),
         *required(name=key, documents=sa.BigInteger, tokens=sa.BigInteger),
         *required(documents_by_id=sa.BigInteger, tokens_by_id=sa.BigInteger),
+        added("bias", sa.Double, "0"),
+        added("taught_at", sa.BigInteger, "0"),  # how many steps the model had taken by then
         sa.UniqueConstraint("model_id", "name", name="sqlnb_labels_name"),
     )
     sa.Table(
         "sqlnb_counts",
         metadata,
         *required(model_id=sa.Integer, token=key, label_id=sa.BigInteger, count=sa.BigInteger),
-        sa.Column("by_id", sa.BigInteger, nullable=False, server_default="0"),
+        added("by_id", sa.BigInteger, "0"),
+        added("adjustment", sa.Double, "0"),
         sa.PrimaryKeyConstraint("model_id", "token", "label_id"),
     )
     sa.Table(
@@ -57,7 +68,17 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
         *required(model_id=sa.Integer, source=key, id=key, label_id=sa.BigInteger),
         *required(weight=sa.Integer, digest=sa.Text, date=moment),
         *required(tokens=sa.Text),  # JSON: token -> count
+        added("tag_ids", sa.Text, "[]"),  # JSON: its labels in a multilabel model
         sa.PrimaryKeyConstraint("model_id", "source", "id"),
+    )
+    sa.Table(
+        "sqlnb_pending",
+        metadata,
+        sa.Column("id", serial, sa.Identity(), primary_key=True),
+        *required(model=key, source=key, document_id=key),
+        *required(lesson=sa.Text),  # JSON
+        sa.Column("error", sa.Text),  # why it could not be learned
+        sa.Index("sqlnb_pending_model", "model", "id"),
     )
     return metadata
 

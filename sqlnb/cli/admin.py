@@ -1,0 +1,159 @@
+"""The commands that look after models and their tables."""
+
+import dataclasses
+import sys
+from typing import Annotated
+
+from typer import Argument, BadParameter, Context, Exit, Option
+
+from sqlnb.cli import options, views
+from sqlnb.cli.options import Target
+from sqlnb.cli.terminal import as_json, confirm, counted, report, safe, say, table
+from sqlnb.manage import upkeep
+from sqlnb.store import migrate
+from sqlnb.store.connection import engines
+from sqlnb.store.methods import METHODS
+from sqlnb.store.schema import REVISION
+
+
+def info(target: Target) -> None:
+    """Show a model's settings, size and labels."""
+    found = target.open().info()
+    print(as_json(found)) if target.json else views.info(found)
+    if found.warning:
+        say(found.warning)
+
+
+def models(target: Target) -> None:
+    """List the models in the database."""
+    found = upkeep.models(target.db, schema=target.schema)
+    if not found:
+        say("There are no models yet; make one with `sqlnb train`.")
+    elif target.json:
+        print("\n".join(map(as_json, found)))
+    else:
+        columns = ["model", "tokenizer", "method", ">labels", ">documents", ">vocabulary"]
+        table(columns, map(dataclasses.astuple, found))
+
+
+def labels(target: Target, context: Context) -> None:
+    """List a model's labels, or rename or drop one."""
+    if context.invoked_subcommand:
+        # Options given before the subcommand hold for it too, even against the environment.
+        context.obj = {
+            name: value for name, value in vars(target).items() if _was_typed(context, name)
+        }
+        return
+    found = target.existing().labels()
+    if target.json:
+        for label, documents in found.items():
+            print(as_json({"label": label, "documents": documents}))
+    else:
+        views.labels(found)
+
+
+def _was_typed(context: Context, option: str) -> bool:
+    source = context.get_parameter_source(option)
+    return source is not None and source.name == "COMMANDLINE"
+
+
+def rename_label(
+    target: Target, context: Context, old: str, new: str, yes: options.Yes = False
+) -> None:
+    """Rename a label. If the new name exists, the two merge."""
+    target = dataclasses.replace(target, **context.obj)
+    nb = target.open()
+    merges = old != new and {old, new} <= nb.labels().keys()
+    if merges and sys.stdin.isatty():
+        confirm(f"Merge {old!r} into {new!r}? They cannot be parted again.", yes)
+    nb.rename_label(old, new)
+    sentence = f"Merged {old!r} into {new!r}." if merges else f"Renamed {old!r} to {new!r}."
+    report(target.json, {"old": old, "new": new, "merged": merges}, sentence)
+
+
+def drop_label(target: Target, context: Context, label: str, yes: options.Yes = False) -> None:
+    """Remove a label and all that was learned under it."""
+    target = dataclasses.replace(target, **context.obj)
+    nb = target.open()
+    if documents := nb.labels().get(label):
+        confirm(f"Drop the label {label!r} and its {counted(documents, 'document')}?", yes)
+    nb.drop_label(label)
+    report(target.json, {"dropped": label}, f"Dropped the label {label!r}.")
+
+
+def method(
+    target: Target, name: Annotated[str, Argument(help=f"One of: {', '.join(METHODS)}.")]
+) -> None:
+    """Change a model's stored scoring method."""
+    target.open().set_method(name)
+    report(target.json, {"method": name}, f"Model {target.model!r} now scores with {name}.")
+
+
+def drop(target: Target, yes: options.Yes = False) -> None:
+    """Remove a model."""
+    nb = target.existing()
+    documents = sum(nb.labels().values())
+    confirm(f"Drop the model {target.model!r} and its {counted(documents, 'document')}?", yes)
+    nb.drop()
+    report(target.json, {"dropped": target.model}, f"Dropped the model {target.model!r}.")
+
+
+def export(
+    target: Target,
+    file: Annotated[str, Argument(help="Gzipped if it ends in .gz; - is standard output.")] = "-",
+) -> None:
+    """Write a model as JSON Lines, for `import`."""
+    if file != "-":
+        target.open().export(file)
+        report(target.json, {"exported": target.model}, f"Exported {target.model!r} to {file}.")
+    elif sys.stdout.isatty():
+        raise BadParameter("give a FILE, or redirect the output.")
+    else:
+        target.open().export(sys.stdout.buffer)
+
+
+def import_(
+    target: Target,
+    file: Annotated[str, Argument(help="An export or a mongoexport; - is standard input.")] = "-",
+    merge: Annotated[bool, Option("--merge", help="Add the counts to an existing model.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Swap an existing model for this.")] = False,
+) -> None:
+    """Read an exported model into --model: all of it, or none."""
+    if file == "-" and sys.stdin.isatty():
+        raise BadParameter("give a FILE, or pipe one in.")
+    nb = target.open()
+    nb.import_(file, merge=merge, replace=replace)
+    found = nb.labels()
+    sentence = f"Model {target.model!r} now has {counted(len(found), 'label')}."
+    report(target.json, {"imported": target.model, "labels": found}, sentence)
+
+
+def check(target: Target) -> None:
+    """Verify that a model's tables agree with one another."""
+    differences = target.open().check()
+    if target.json:
+        print(as_json({"ok": not differences, "differences": differences}))
+    else:
+        print("\n".join(map(safe, differences or [f"Model {target.model!r} is consistent."])))
+    if differences:
+        say("The model is damaged; train it anew with --replace, or import a backup.")
+        raise Exit(1)
+
+
+def upgrade(
+    target: Target,
+    sql: Annotated[
+        bool, Option("--sql", help="Print the SQL for --db's kind; do not connect.")
+    ] = False,
+    since: Annotated[str | None, Option(help="With --sql: the revision in sqlnb_version.")] = None,
+) -> None:
+    """Create sqlnb's tables, or migrate them to this version."""
+    if since and not sql:
+        raise BadParameter("it needs --sql.", param_hint="--since")
+    if sql:
+        dialect = engines.parse(target.db).get_backend_name()
+        script = migrate.upgrade_sql(dialect, schema=target.schema, since=since)
+        print(as_json({"sql": script}) if target.json else script.strip())
+    else:
+        migrate.upgrade(target.db, schema=target.schema)
+        report(target.json, {"revision": REVISION}, f"The tables are at revision {REVISION}.")

@@ -1,0 +1,1 @@
+"""Keep a model and a table of the host's in step."""

@@ -1,0 +1,1 @@
+"""Teach a model: count documents in memory, then write the counts."""

@@ -1,0 +1,1 @@
+"""Describe, reshape, check and move models."""

@@ -1,0 +1,1 @@
+"""Judge a model on labelled documents, and fit its probabilities."""

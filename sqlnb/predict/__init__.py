@@ -1,0 +1,1 @@
+"""Answer from a model: scores, probabilities and explanations."""

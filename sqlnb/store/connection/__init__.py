@@ -1,0 +1,1 @@
+"""Reach a database: who connects, who begins and who commits."""

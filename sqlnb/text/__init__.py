@@ -1,0 +1,1 @@
+"""Turn documents into tokens. Knows no database."""
