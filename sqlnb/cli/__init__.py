@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from sqlnb.cli import admin, classify, evaluate, explain, teach
+from sqlnb.cli import admin, classify, evaluate, explain, tables, teach
 from sqlnb.cli.wiring import register
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
 labels = typer.Typer(rich_markup_mode=None)
 
-register(app, teach.train, classify.classify, teach.sync, teach.forget, teach.untrain)
+register(app, teach.train, classify.classify, tables.sync, teach.forget, teach.untrain)
 register(app, explain.explain, evaluate.evaluate, evaluate.calibrate)
 register(app, admin.info, admin.models, admin.method, admin.drop, admin.export, admin.import_)
 register(app, admin.check, admin.upgrade, explain.sql)

@@ -9,10 +9,11 @@ from typer import Argument, BadParameter, Option
 
 from sqlnb import formats
 from sqlnb.classifier import Classifier
-from sqlnb.cli import options, views
+from sqlnb.cli import options, tables, views
 from sqlnb.cli.cores import cores
-from sqlnb.cli.options import Layout, Target
-from sqlnb.cli.terminal import as_json, counted, progress, report, safe, say
+from sqlnb.cli.layout import Layout
+from sqlnb.cli.options import Target
+from sqlnb.cli.terminal import as_json, counted, progress, safe, say
 from sqlnb.errors import InputError
 from sqlnb.predict.prediction import Prediction
 from sqlnb.store.connection.database import Database
@@ -39,6 +40,9 @@ def classify(
     ] = None,
     table: Annotated[str | None, Option(help="Classify the rows of a table; needs --into.")] = None,
     into: Annotated[str | None, Option(help="The table's column to fill where it is NULL.")] = None,
+    probability_into: Annotated[
+        str | None, Option(help="The table's column for each answer's probability.")
+    ] = None,
     id_column: Annotated[str, Option(help="The table's column of unique ids.")] = "id",
     where: options.Where = None,
     table_db: options.TableDb = None,
@@ -47,7 +51,10 @@ def classify(
     for is_wrong, remedy in (
         (sum(map(bool, (texts, input, table))) > 1, "give one of TEXT, --input and --table."),
         (output and not input, "--output needs --input."),
-        ((into or where) and not table, "--into and --where need --table."),
+        (
+            (into or probability_into or where) and not table,
+            "--into, --probability-into and --where need --table.",
+        ),
         (table and not (into and layout.text_columns), "--table needs --into and --text-column."),
         (
             top and (table or output or (input and not target.json)),
@@ -69,18 +76,20 @@ def classify(
     nb = target.trained(method)
 
     if table and into:
-        done = nb.classify_table(
+        tables.fill(
+            target,
+            nb,
             table,
-            id=id_column,
-            text=layout.text_columns or [],
+            id_column=id_column,
+            text_columns=layout.text_columns or [],
+            field_columns=layout.field_columns or [],
+            label_column=layout.label_column,
             into=into,
-            label=layout.label_column,
+            probability_into=probability_into,
             where=where,
             table_db=table_db,
             min_probability=min_probability,
         )
-        sentence = f"Filled {counted(done.filled, 'row')}; {done.unanswered:,} got no answer."
-        report(target.json, done, sentence)
     elif input:
         if output and Database(target.db).is_at(output):
             raise InputError(f"{output} is the database itself; choose another --output.")

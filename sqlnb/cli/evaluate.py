@@ -7,7 +7,8 @@ from typer import BadParameter, Option
 
 from sqlnb.cli import options, views
 from sqlnb.cli.cores import cores
-from sqlnb.cli.options import Layout, Target
+from sqlnb.cli.layout import Layout
+from sqlnb.cli.options import Target
 from sqlnb.cli.teach import input_paths
 from sqlnb.cli.terminal import as_json, counted, progress, report, say
 from sqlnb.measure.trials import cross_validate

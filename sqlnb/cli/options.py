@@ -1,14 +1,12 @@
 """The options that several commands share."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from sqlnb import formats
 from sqlnb.classifier import Classifier
-from sqlnb.cli.terminal import say
-from sqlnb.errors import InputError, ModelError
+from sqlnb.errors import ModelError
 from sqlnb.store.methods import METHODS
 from sqlnb.text.tokenizers import TOKENIZERS
 
@@ -76,32 +74,3 @@ class Target:
         if not nb.labels():
             raise ModelError(f"Model {self.model!r} holds no documents; train it first.")
         return nb
-
-
-@dataclass
-class Layout:
-    text_columns: Annotated[
-        list[str] | None,
-        Option(
-            "--text-column",
-            help="The column of texts (in a file, also by position); repeat to join.",
-        ),
-    ] = None
-    label_column: Annotated[str | None, Option(help="The column of labels.")] = None
-    format: Annotated[str | None, one_of(formats.FORMATS, "By default found out.")] = None
-    encoding: Annotated[str | None, Option(help="Such as cp1252; by default found out.")] = None
-    delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
-    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or position.")] = None
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether the columns have names.")
-    ] = None
-
-    def options(self, **more: Any) -> formats.Options:
-        more["text_columns"] = self.text_columns or ()
-        try:
-            return formats.Options(**asdict(self) | more)
-        except InputError as error:
-            raise BadParameter(str(error)) from None
-
-    def examples(self, paths: list[str], **more: Any) -> formats.Examples:
-        return formats.Examples(paths, self.options(**more), say)

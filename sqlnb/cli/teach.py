@@ -10,7 +10,8 @@ from typer import BadParameter, Option
 
 from sqlnb.cli import options
 from sqlnb.cli.cores import cores
-from sqlnb.cli.options import Layout, Target
+from sqlnb.cli.layout import Layout
+from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import counted, progress, report, say
 from sqlnb.errors import InputError
 from sqlnb.learn.training import Trained, lopsided
@@ -86,45 +87,6 @@ def untrain(
     with progress(chain(_given(texts, label, None), files), files, "Reading") as examples:
         trained = target.open().untrain_many(examples, weight=weight, ignore_case=label is None)
     _report(target, "Unlearned", trained, files.unlabelled)
-
-
-def sync(
-    target: Target,
-    table: Annotated[str, Option(help="The table or view to learn from.")],
-    text_columns: Annotated[
-        list[str], Option("--text-column", help="The column of texts; repeat to join.")
-    ],
-    label_column: Annotated[str, Option(help="The column of labels; NULL teaches nothing.")],
-    id_column: Annotated[str, Option(help="The column of unique ids.")] = "id",
-    date_column: options.DateColumn = None,
-    where: options.Where = None,
-    table_db: options.TableDb = None,
-    source: Annotated[
-        str | None, Option(help="For a view: the table that its ids belong to.")
-    ] = None,
-    tokenizer: options.Tokenizer = None,
-    method: options.Method = None,
-) -> None:
-    """Make the model match a table.
-
-    Learns new and edited rows, and forgets those that are gone.
-    """
-    done = target.open(tokenizer, method).sync(
-        table,
-        id=id_column,
-        text=text_columns,
-        label=label_column,
-        date=date_column,
-        where=where,
-        table_db=table_db,
-        source=source,
-    )
-    report(
-        target.json,
-        done,
-        f"Learned {counted(done.learned, 'row')}, forgot {done.forgotten:,} and left "
-        f"{done.unchanged:,} unchanged; skipped {done.skipped:,} with no text.",
-    )
 
 
 def forget(

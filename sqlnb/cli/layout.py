@@ -1,0 +1,46 @@
+"""The options that say how a file is laid out."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from typer import BadParameter, Option
+
+from sqlnb import formats
+from sqlnb.cli.options import one_of
+from sqlnb.cli.terminal import say
+from sqlnb.errors import InputError
+
+
+@dataclass
+class Layout:
+    text_columns: Annotated[
+        list[str] | None,
+        Option(
+            "--text-column",
+            help="The column of texts (in a file, also by position); repeat to join.",
+        ),
+    ] = None
+    field_columns: Annotated[
+        list[str] | None,
+        Option("--field-column", help="A column of categories or numbers; may be repeated."),
+    ] = None
+    label_column: Annotated[str | None, Option(help="The column of labels.")] = None
+    format: Annotated[str | None, one_of(formats.FORMATS, "By default found out.")] = None
+    encoding: Annotated[str | None, Option(help="Such as cp1252; by default found out.")] = None
+    delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
+    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or position.")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the columns have names.")
+    ] = None
+
+    def options(self, **more: Any) -> formats.Options:
+        more["text_columns"] = self.text_columns or ()
+        given = asdict(self) | more
+        del given["field_columns"]
+        try:
+            return formats.Options(**given)
+        except InputError as error:
+            raise BadParameter(str(error)) from None
+
+    def examples(self, paths: list[str], **more: Any) -> formats.Examples:
+        return formats.Examples(paths, self.options(**more), say)
