@@ -13,8 +13,7 @@ import orjson
 import sqlalchemy as sa
 
 from sqlnb.errors import BusyError, DatabaseError, InputError
-from sqlnb.store.connection import engines, failures, sqlite_files
-from sqlnb.store.dialects import postgres, sqlite
+from sqlnb.store.connection import drivers, engines, failures, sqlite_files
 from sqlnb.store.dialects.dialect import Dialect
 from sqlnb.values import check_name
 
@@ -131,7 +130,7 @@ class Database:
             try:
                 pooled = engine.pool.connect()
                 try:
-                    if sql := pooled.info.get(sqlite.PROBED):
+                    if sql := pooled.info.get(drivers.PROBED):
                         return read(Store(sql, pooled.dbapi_connection))
                 finally:
                     pooled.close()
@@ -184,9 +183,9 @@ class Database:
         engines.check_kind(connection.dialect.name, self.schema)
         if connection.dialect.name == "sqlite":
             driver = connection.connection.dbapi_connection if self._url else None
-            store = Store(sqlite.dialect_of(connection), driver)
+            store = Store(drivers.sqlite_dialect(connection), driver)
         else:
-            store = Store(postgres.dialect_of(connection, self.schema))
+            store = Store(drivers.postgres_dialect(connection, self.schema))
         store.connection = connection
         return store
 
@@ -226,7 +225,7 @@ class Database:
     def _begin(self, store: Store, mode: _Mode) -> tuple[str | None, list[str]]:
         """Begin what `mode` needs; return the statements that finish it and that undo it."""
         sql, connection = store.sql, store.connection
-        if sql.in_transaction(connection):
+        if drivers.in_transaction(connection):
             if self.borrowed:
                 store.run("SAVEPOINT sqlnb")
                 return "RELEASE sqlnb", ["ROLLBACK TO sqlnb", "RELEASE sqlnb"]
@@ -245,7 +244,7 @@ class Database:
             sqlite_files.wait_for_lock(store.driver, sql.begin_write)
         else:
             store.run(sql.begin_write)
-        return "COMMIT" if sql.autocommits(connection) else None, ["ROLLBACK"]
+        return "COMMIT" if drivers.autocommits(connection) else None, ["ROLLBACK"]
 
 
 def _dispose(opened: dict[int, sa.Engine]) -> None:

@@ -2,8 +2,6 @@
 
 from abc import ABC, abstractmethod
 
-from sqlalchemy import Connection
-
 from sqlnb.store.schema import VERSION_TABLE
 
 
@@ -77,11 +75,3 @@ class Dialect(ABC):
     @abstractmethod
     def delete(self, table: str, **key_types: str) -> str:
         """Delete, by index, the rows of `:model` whose keys are in the JSON rows `:keys`."""
-
-    @abstractmethod
-    def in_transaction(self, connection: Connection) -> bool:
-        """Whether the next statement runs inside a transaction, as the driver sees it."""
-
-    @abstractmethod
-    def autocommits(self, connection: Connection) -> bool:
-        """Whether nobody else will commit a transaction that sqlnb begins."""

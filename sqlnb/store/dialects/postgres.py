@@ -1,14 +1,6 @@
 """Postgres's dialect, for psycopg 3, psycopg2 and asyncpg."""
 
-from functools import cache
-from typing import Any
-
-from sqlalchemy import Connection
-
-from sqlnb.errors import DatabaseError
 from sqlnb.store.dialects.dialect import Dialect
-
-OLDEST = (12,)  # MATERIALIZED
 
 
 class Postgres(Dialect):
@@ -65,23 +57,3 @@ class Postgres(Dialect):
             DELETE FROM {table} WHERE ctid = ANY(ARRAY(
                 SELECT t.ctid FROM {self.rows(":keys", **key_types)} AS k
                 {self.probe(table, "t", f"t.model_id = :model AND {same_key}")}))"""
-
-    def in_transaction(self, connection: Connection) -> bool:
-        if not self.autocommits(connection):
-            return True
-        driver: Any = connection.connection.driver_connection
-        if hasattr(driver, "is_in_transaction"):  # asyncpg
-            return bool(driver.is_in_transaction())
-        return bool(driver.info.transaction_status)
-
-    def autocommits(self, connection: Connection) -> bool:
-        return bool(connection.connection.autocommit)
-
-
-_in_schema = cache(Postgres)
-
-
-def dialect_of(connection: Connection, schema: str | None) -> Postgres:
-    if (connection.dialect.server_version_info or OLDEST) < OLDEST:
-        raise DatabaseError("sqlnb needs Postgres 12 or newer; upgrade the server.")
-    return _in_schema(schema)

@@ -1,18 +1,6 @@
 """SQLite's dialect."""
 
-import math
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
-from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
-
-from sqlnb.errors import DatabaseError
 from sqlnb.store.dialects.dialect import Dialect
-
-OLDEST = (3, 36)
-PROBED = "sqlnb"  # the key of a connection's dialect in its `info`
 
 
 class Sqlite(Dialect):
@@ -52,39 +40,6 @@ class Sqlite(Dialect):
         keys = self.rows(":keys", **key_types)
         return f"DELETE FROM {table} WHERE model_id = :model AND ({', '.join(key_types)}) IN {keys}"
 
-    def in_transaction(self, connection: Connection) -> bool:
-        driver: Any = connection.connection.driver_connection
-        return bool(driver.in_transaction)
-
-    def autocommits(self, connection: Connection) -> bool:
-        driver: Any = connection.connection.driver_connection
-        return driver.isolation_level is None or getattr(driver, "autocommit", None) is True
-
 
 class SqliteWithoutMath(Sqlite):
     ln, sqrt, pow = "sqlnb_ln", "sqlnb_sqrt", "sqlnb_pow"
-
-
-_WITH_MATH, _WITHOUT_MATH = Sqlite(), SqliteWithoutMath()
-
-
-def dialect_of(connection: Connection) -> Sqlite:
-    """Probe each connection once: some builds of SQLite leave the math functions out."""
-    if PROBED not in connection.info:
-        if (connection.dialect.server_version_info or OLDEST) < OLDEST:
-            raise DatabaseError("sqlnb needs SQLite 3.36 or newer; use a Python built with one.")
-        try:
-            connection.exec_driver_sql("SELECT ln(1), sqrt(1), pow(1, 1)").all()
-            connection.info[PROBED] = _WITH_MATH
-        except OperationalError:
-            register = connection.connection.create_function
-            register(_WITHOUT_MATH.ln, 1, partial(_null_or, math.log))
-            register(_WITHOUT_MATH.sqrt, 1, partial(_null_or, math.sqrt))
-            register(_WITHOUT_MATH.pow, 2, partial(_null_or, math.pow))
-            connection.info[PROBED] = _WITHOUT_MATH
-    dialect: Sqlite = connection.info[PROBED]
-    return dialect
-
-
-def _null_or(function: Callable[..., float], *arguments: float | None) -> float | None:
-    return None if None in arguments else function(*arguments)
