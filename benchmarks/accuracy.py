@@ -9,15 +9,15 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import sqlnb
-from sqlnb.text.tokenizers import pairs
-from sqlnb.text.words import unspaced
+from sqlnb.text.pairs import pairs
+from sqlnb.text.words import UNSPACED
 
 HALVINGS = 5
 
 
 def single_words(text: str) -> list[str]:
     """sqlnb's words, with pairs only where a word is one character, as in Chinese."""
-    return [t for t in pairs(text) if " " not in t or unspaced.issuperset(t.split())]
+    return [t for t in pairs(text) if " " not in t or all(map(UNSPACED.match, t.split()))]
 
 
 def measure(train: Pairs, test: Pairs, method: str, precision: float) -> list[float | None]:

@@ -1,65 +1,35 @@
-"""Turn a document into tokens. What each tokenizer produces is part of the stored format."""
+"""The tokenizers, by name and version. What each produces is part of the stored format."""
 
-import re
-import threading
-from collections.abc import Callable, Mapping
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any, TypeAlias
 
 from sqlnb.errors import InputError, ModelError
-from sqlnb.text.record import Document
-from sqlnb.text.words import MAX_WORD, fold, unspaced, words
-from sqlnb.values import MAX_DOCUMENT, check_counts
+from sqlnb.text import pairs
+from sqlnb.text.fields import field_tokens
+from sqlnb.text.kinds import Kind, show_plain, unweighted_kinds
+from sqlnb.text.mecab import mecab
+from sqlnb.text.record import Document, Record, check_mapping
+from sqlnb.text.words import words
+from sqlnb.values import MAX_DOCUMENT
 
-PAIRED_WORDS = 64  # pairing all of a long text triples the rows for little accuracy
-START = "^"  # never a word, so "^ hello" can only mean a text that begins with "hello"
-
-
-def pairs(text: str) -> list[str]:
-    """Words, the pairs among the first of them, and every pair of unspaced characters."""
-    return _with_pairs(words(text), text)
+Tokens: TypeAlias = list[str] | dict[str, int]
 
 
-def masked(text: str) -> list[str]:
-    """`pairs`, with each word that holds a digit replaced by "0"."""
-    has_digit = re.compile(r"\d").search
-    return _with_pairs(["0" if has_digit(word) else word for word in words(text)], text)
-
-
-def _with_pairs(found: list[str], text: str) -> list[str]:
-    paired = list(map(" ".join, pairwise([START, *found[:PAIRED_WORDS]])))
-    if not text.isascii() and not unspaced.isdisjoint(found):
-        rest = pairwise(found[PAIRED_WORDS - 1 :])
-        paired += [f"{a} {b}" for a, b in rest if a in unspaced and b in unspaced]
-    return found + paired
-
-
-_thread = threading.local()  # a MeCab tagger is not thread-safe
-_MECAB_PIECE = re.compile(r"[^\0\ud800-\udfff\n。]{1,4000}")  # MeCab crashes on long input
-
-
-def mecab(text: str) -> list[str]:
-    """Japanese morphemes, by MeCab with the unidic-lite dictionary."""
-    if not hasattr(_thread, "tagger"):
-        try:
-            import fugashi
-            import unidic_lite
-        except ImportError as error:
-            raise InputError(
-                'The mecab tokenizer needs the "ja" extra: pip install ".[ja]" in sqlnb\'s folder.'
-            ) from error
-        folder = unidic_lite.DICDIR
-        _thread.tagger = fugashi.GenericTagger(f'-Owakati -r "{folder}/mecabrc" -d "{folder}"')
-    parsed = " ".join(map(_thread.tagger.parse, _MECAB_PIECE.findall(fold(text))))
-    return ["".join(parts)[:MAX_WORD] for morpheme in parsed.split() if (parts := words(morpheme))]
-
-
-class Tokenizer(NamedTuple):
+@dataclass(frozen=True)
+class Tokenizer:
     name: str
     version: str
-    split: Callable[[str], list[str]]
+    split: Callable[[str], list[str]] = field(compare=False, repr=False)
+    kinds: Callable[[Iterable[str]], list[Kind]] = field(
+        default=unweighted_kinds, compare=False, repr=False
+    )
+    show: Callable[[str], str] = field(default=show_plain, compare=False, repr=False)
+    masks_fields: bool = field(default=False, compare=False, repr=False)
+    needs: tuple[str, ...] = field(default=(), compare=False, repr=False)  # an extra's modules
 
-    def tokens(self, document: Document) -> list[str] | dict[str, int]:
+    def tokens(self, document: Document) -> Tokens:
         """A text's tokens or a mapping's checked counts: `Counter.update` takes either."""
         if isinstance(document, str):
             if len(document) > MAX_DOCUMENT:
@@ -67,37 +37,46 @@ class Tokenizer(NamedTuple):
                     f"A document has {len(document):,} characters; the limit is {MAX_DOCUMENT:,}."
                 )
             return self.split(document)
-        if not isinstance(document, Mapping):
-            raise InputError(
-                "A document must be a string or a mapping of token to count, "
-                f"not {type(document).__name__}."
-            )
-        return check_counts(document)
+        if isinstance(document, Record):
+            fields = field_tokens(document.spelled, is_masked=self.masks_fields)
+            return [*self.tokens(document.text), *fields]
+        return check_mapping(document)
+
+    def tokens_of_many(self, documents: Iterable[Document]) -> Iterator[Tokens]:
+        """The `tokens` of each document in turn."""
+        return map(self.tokens, documents)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return stored_tokenizer, (self.name, self.version)
 
 
-TOKENIZERS = {
-    tokenizer.name: tokenizer
-    for tokenizer in [
-        Tokenizer("pairs", "1", pairs),
-        Tokenizer("words", "1", words),
-        Tokenizer("masked", "1", masked),
-        Tokenizer("mecab", "1+unidic-lite-1.0.8", mecab),
-    ]
-}
+_OLDEST_FIRST = [
+    Tokenizer("pairs", "1", pairs.pairs),
+    Tokenizer("words", "1", words),
+    Tokenizer("masked", "1", pairs.masked, masks_fields=True),
+    Tokenizer("mecab", "1+unidic-lite-1.0.8", mecab, needs=("fugashi", "unidic_lite")),
+]
+_BY_VERSION = {(tokenizer.name, tokenizer.version): tokenizer for tokenizer in _OLDEST_FIRST}
+TOKENIZERS = {tokenizer.name: tokenizer for tokenizer in _OLDEST_FIRST}
 DEFAULT_TOKENIZER = TOKENIZERS["pairs"]
 
 
 def tokenizer_named(name: str) -> Tokenizer:
-    if name not in TOKENIZERS:
+    """The newest version, which a new model gets. A stored model keeps its own."""
+    if not isinstance(name, str) or name not in TOKENIZERS:
         raise InputError(f"There is no tokenizer {name!r}; choose from {', '.join(TOKENIZERS)}.")
     return TOKENIZERS[name]
 
 
 def stored_tokenizer(name: str, version: str) -> Tokenizer:
-    tokenizer = TOKENIZERS.get(name)
-    if tokenizer is None or tokenizer.version != version:
+    if (name, version) not in _BY_VERSION:
         raise ModelError(
             f"The model was made with tokenizer {name!r} version {version!r}, which this sqlnb "
             "does not have; install a newer sqlnb."
         )
-    return tokenizer
+    return _BY_VERSION[name, version]
+
+
+def installed_tokenizers() -> list[Tokenizer]:
+    """The newest version of each tokenizer whose extra, if it needs one, is installed."""
+    return [tokenizer for tokenizer in TOKENIZERS.values() if all(map(find_spec, tokenizer.needs))]

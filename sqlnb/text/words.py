@@ -7,12 +7,13 @@ Unicode 14 (Python 3.11's) lacks are classed by their block alone, never by the 
 import re
 import unicodedata
 from bisect import bisect
-from functools import cache
+from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
 
 MAX_WORD = 64
 
-_UNSPACED = re.compile(
+UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\ua9e0-\ua9ff\uaa60-\uaa7f"  # Thai to Khmer
     "\u1100-\u11ff\u3130-\u318f\ua960-\ua97f\uac00-\ud7ff"  # Hangul
     "\u3040-\u30ff\u31f0-\u31ff\U0001aff0-\U0001b16f"  # kana
@@ -26,8 +27,9 @@ _SIGN = re.compile(
 # Soft hyphens, joiners and variation selectors change how a word looks, not which word it is.
 _INVISIBLE = re.compile("[\xad\u200c\u200d\u2060\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]")
 
-unspaced: set[str] = set()
-"""The characters met so far of the scripts that are read a character at a time."""
+# Every character that normalizing may move is one of these, though most of these never move.
+_MOVABLE = r"[^\0-\u02ff\u3041-\u3096\u30a1-\ua66e\uac00-\ud7ff]"
+_MOVABLE_RUN = re.compile(f"{_MOVABLE}(?<!{_MOVABLE}.){_MOVABLE}{{255,}}")
 
 
 class _Spacing(dict[int, str]):
@@ -36,12 +38,10 @@ class _Spacing(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
         category = unicodedata.category(character) if _is_assigned(code) else "Cn"
+        is_unspaced = UNSPACED.match(character) and (category[0] in "LMN" or category == "Cn")
         if _INVISIBLE.match(character):
             spaced = ""
-        elif _UNSPACED.match(character) and (category[0] in "LMN" or category == "Cn"):
-            unspaced.add(character)
-            spaced = f" {character} "
-        elif category == "Sc" or _SIGN.match(character):
+        elif is_unspaced or category == "Sc" or _SIGN.match(character):
             spaced = f" {character} "
         else:
             spaced = character if category[0] in "LMN" else " "
@@ -71,9 +71,15 @@ def words(text: str) -> list[str]:
 
 def fold(text: str) -> str:
     """Normalize and case-fold, once the characters that Pythons disagree on are blanked."""
-    return unicodedata.normalize(
-        "NFKC", _maybe_unassigned().sub(_blank_unassigned, text)
-    ).casefold()
+    text = _maybe_unassigned().sub(_blank_unassigned, text)
+    return unicodedata.normalize("NFKC", _MOVABLE_RUN.sub(_sort_marks, text)).casefold()
+
+
+def _sort_marks(run: re.Match[str]) -> str:
+    """Put marks in the order that normalizing would, which it does in quadratic time."""
+    decomposed = "".join(map(partial(unicodedata.normalize, "NFKD"), run[0]))
+    groups = groupby(decomposed, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
 def _blank_unassigned(match: re.Match[str]) -> str:

@@ -21,7 +21,8 @@ import sqlnb
 from sqlnb.learn.spool import Spool
 from sqlnb.learn.tally import BATCH_DOCUMENTS, count_all
 from sqlnb.text.example import Example
-from sqlnb.text.tokenizers import DEFAULT_TOKENIZER, pairs
+from sqlnb.text.pairs import pairs
+from sqlnb.text.tokenizers import DEFAULT_TOKENIZER
 
 AWKWARD = "constructor null NaN O'Brien 100% :name ? [red]"
 

@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sqlnb
-from sqlnb.text.tokenizers import TOKENIZERS, masked, mecab, pairs
+from sqlnb.text.mecab import mecab
+from sqlnb.text.pairs import masked, pairs
+from sqlnb.text.tokenizers import TOKENIZERS
 from sqlnb.text.words import words
 
 
