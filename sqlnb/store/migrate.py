@@ -35,7 +35,7 @@ def ensure_tables(store: Store, *, borrowed: bool) -> None:
     if not is_ready(store):
         if borrowed:
             raise SchemaError(f"sqlnb's tables do not exist in this database; {_HOW}.")
-        _migrate(store)
+        run(store)
 
 
 def upgrade(db: Location, *, schema: str | None = None) -> None:
@@ -47,7 +47,7 @@ def upgrade(db: Location, *, schema: str | None = None) -> None:
             bind.execute(sa.text(statement.strip().replace(":", r"\:")))
         return
     with Database(db, schema).writing() as store:
-        _migrate(store)
+        run(store)
 
 
 def upgrade_sql(dialect: str, *, schema: str | None = None, since: str | None = None) -> str:
@@ -67,7 +67,7 @@ def _script(dialect: sa.Dialect, schema: str | None, since: str | None) -> str:
     return script.getvalue()
 
 
-def _migrate(store: Store) -> None:
+def run(store: Store) -> None:
     schema = store.sql.schema
     if store.sql.name == "postgresql":
         store.run(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
@@ -113,3 +113,11 @@ def _refuse_newer(revision: str | None) -> None:
             f"The tables are at revision {revision}, from a newer sqlnb than this one "
             f"({REVISION}); install a newer sqlnb."
         )
+
+
+def refuse_incompatible(store: Store, revision: str) -> None:
+    """Newer tables name the oldest revision whose code they still serve."""
+    if revision > REVISION:
+        works_with = store.value(f"SELECT works_with FROM {store.sql.version}")
+        if not works_with or works_with > REVISION:
+            _refuse_newer(revision)

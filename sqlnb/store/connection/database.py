@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +13,7 @@ import orjson
 import sqlalchemy as sa
 
 from sqlnb.errors import BusyError, DatabaseError, InputError
-from sqlnb.store.connection import drivers, engines, failures, sqlite_files
+from sqlnb.store.connection import drivers, engines, failures, loop, sqlite_files
 from sqlnb.store.dialects.dialect import Dialect
 from sqlnb.values import check_name
 
@@ -92,6 +92,25 @@ class Database:
         """Whether another process can open the same database."""
         url = self.url
         return url is not None and engines.describe(url) != ":memory:"
+
+    @property
+    def is_own_file(self) -> bool:
+        """Whether this is a SQLite database that sqlnb opens by itself."""
+        return self._url is not None and self._url.drivername == "sqlite"
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for two objects on one database and schema. Good for hints, not for proof."""
+        bind = getattr(self._host, "bind", self._host)
+        return self.url or (bind and bind.engine.url), self.schema
+
+    def compute(self, function: Callable[[], T]) -> T:
+        """Run heavy work that needs no database: in a thread, if the driver is async."""
+        return loop.compute(function)
+
+    def pause(self, seconds: float) -> None:
+        """Sleep, without blocking the event loop of an async driver."""
+        loop.pause(seconds)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         if not self.is_shareable:
