@@ -95,14 +95,14 @@ def classify(
             raise InputError(f"{output} is the database itself; choose another --output.")
         _classify_file(
             nb,
-            formats.Rows(input, layout.options(), say),
+            formats.Rows(input, layout.hints(), say),
             output,
             min_probability,
             target.json,
             top,
         )
     else:
-        for lines in [texts] if texts else formats.stdin_lines(layout.encoding):
+        for lines in [texts] if texts else formats.piped_documents(layout.hints()):
             predictions = list(nb.classify_many(lines, min_probability=min_probability))
             print("\n".join(_lines(predictions, target.json, top)), flush=True)
             if texts and len(texts) == 1 and not target.json and predictions[0].reason:
@@ -111,7 +111,7 @@ def classify(
 
 def _classify_file(
     nb: Classifier,
-    rows: formats.Rows,
+    rows: "formats.Rows",
     output: str | None,
     threshold: float | None,
     json: bool,
@@ -120,7 +120,7 @@ def _classify_file(
     shows_rows = output is None and sys.stdout.isatty()
     with progress(rows, rows, "Classifying", hidden=shows_rows) as read, cores() as executor:
         ahead, behind = tee(read)
-        texts = (text for _, text in ahead)
+        texts = (text for _, _, text in ahead)
         predictions = nb.classify_many(texts, min_probability=threshold, executor=executor)
         if json and output is None:
             del behind
@@ -128,11 +128,9 @@ def _classify_file(
                 print(line)
             return
         total = unanswered = 0
-        with formats.write_rows(output, rows) as write:
-            for answer, (row, _) in zip(predictions, behind, strict=True):
-                write(
-                    row, answer.label, round(answer.probability, 4) if answer.probability else None
-                )
+        with formats.write_answers(output, rows, ["predicted_label", "probability"]) as write:
+            for answer, (number, row, _) in zip(predictions, behind, strict=True):
+                write(number, row, [answer.label, round(answer.probability, 4) or None])
                 total, unanswered = total + 1, unanswered + (answer.label is None)
     if json:
         print(as_json({"rows": total, "unanswered": unanswered}))

@@ -34,7 +34,7 @@ def explain(
             views.telling(tokens)
         return
     if text is None:
-        text = "\n".join(line for lines in formats.stdin_lines() for line in lines)
+        text = str(formats.single_document(formats.Hints()))
     elif formats.is_data_file(text):
         raise InputError(f"{text} is a file. To explain what it holds, use: sqlnb explain < {text}")
     if target.json:

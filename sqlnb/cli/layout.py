@@ -25,6 +25,10 @@ class Layout:
         Option("--field-column", help="A column of categories or numbers; may be repeated."),
     ] = None
     label_column: Annotated[str | None, Option(help="The column of labels.")] = None
+    label_separator: Annotated[
+        str | None,
+        Option(help="What parts several labels in a cell; by default the first of | ; , found."),
+    ] = None
     format: Annotated[str | None, one_of(formats.FORMATS, "By default found out.")] = None
     encoding: Annotated[str | None, Option(help="Such as cp1252; by default found out.")] = None
     delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
@@ -33,14 +37,13 @@ class Layout:
         bool | None, Option("--header/--no-header", help="Whether the columns have names.")
     ] = None
 
-    def options(self, **more: Any) -> formats.Options:
-        more["text_columns"] = self.text_columns or ()
-        given = asdict(self) | more
-        del given["field_columns"]
+    def hints(self, **more: Any) -> formats.Hints:
+        given = {name: value for name, value in (asdict(self) | more).items() if value is not None}
         try:
-            return formats.Options(**given)
+            return formats.Hints(**given)
         except InputError as error:
             raise BadParameter(str(error)) from None
 
-    def examples(self, paths: list[str], **more: Any) -> formats.Examples:
-        return formats.Examples(paths, self.options(**more), say)
+    def examples(self, paths: list[str], **more: Any) -> "formats.Examples":
+        """`more` are further `Hints`, such as the `fields` and `multilabel` of the model."""
+        return formats.Examples(paths, self.hints(**more), say)

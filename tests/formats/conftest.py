@@ -1,6 +1,6 @@
 import pytest
 
-from sqlnb.formats import Examples, Options
+from sqlnb.formats import Examples, Hints
 
 
 @pytest.fixture
@@ -21,6 +21,6 @@ def read(save):
     """The (text, label) pairs in a file of the given content."""
 
     def read(content, name="data.csv", **options):
-        return [example[:2] for example in Examples([save(name, content)], Options(**options))]
+        return [example[:2] for example in Examples([save(name, content)], Hints(**options))]
 
     return read

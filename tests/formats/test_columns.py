@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sqlnb.errors import InputError
-from sqlnb.formats import Examples, Options
+from sqlnb.formats import Examples, Hints
 
 PAIRS = [
     ("my card never came here", "delivery"),
@@ -113,7 +113,7 @@ def test_labels_are_trimmed_composed_and_checked(read):
 def test_ids_and_dates_only_when_asked_for(save):
     path = save("a.csv", "id,day,text,label\n7,2026-03-31,hello,a\n8,,hi,a\n")
     assert list(Examples([path])) == [("hello", "a", None, None), ("hi", "a", None, None)]
-    examples = Examples([path], Options(id_column="ID", date_column="day"))
+    examples = Examples([path], Hints(id_column="ID", date_column="day"))
     assert [e[2:] for e in examples] == [("7", datetime(2026, 3, 31, tzinfo=UTC)), ("8", None)]
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sqlnb.errors import InputError
-from sqlnb.formats import Examples, Options
+from sqlnb.formats import Examples, Hints
 
 PLAIN = 'text,label\n"where is it, my card?",delivery\ncharged twice,billing\n'
 PAIRS = [("where is it, my card?", "delivery"), ("charged twice", "billing")]
@@ -126,7 +126,7 @@ def test_rows_without_a_label_are_counted_and_those_without_a_text_kept(save):
 )
 def test_an_impossible_option_is_named(options):
     with pytest.raises(InputError, match=f"--{next(iter(options))}"):
-        Options(**options)
+        Hints(**options)
 
 
 def test_a_cut_off_file_of_quoted_tabs_is_refused(read):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sqlnb.errors import InputError
-from sqlnb.formats import Examples, Options
+from sqlnb.formats import Examples, Hints
 
 MAIL = "From: shop@example.com\nSubject: Offer\nReceived: by relay\n\nBuy now\n"
 ENVELOPE = "From shop@example.com Tue Mar 31 09:30:00 2026\n"
@@ -92,13 +92,13 @@ def test_a_mailbox_is_a_document_a_message(read):
 
 def test_mail_has_an_id_and_a_date_to_ask_for(save):
     path = save("a.eml", "Message-ID: <1@example.com>\nDate: 31 Mar 2026 09:30 +0200\n" + MAIL)
-    [example] = Examples([path], Options(label="x", id_column="message_id", date_column="date"))
+    [example] = Examples([path], Hints(label="x", id_column="message_id", date_column="date"))
     assert example[2:] == ("<1@example.com>", datetime(2026, 3, 31, 7, 30, tzinfo=UTC))
 
 
 def test_a_made_up_date_is_no_date(save):
     path = save("a.eml", "Date: never\n" + MAIL)
-    assert [e.date for e in Examples([path], Options(label="x", date_column="date"))] == [None]
+    assert [e.date for e in Examples([path], Hints(label="x", date_column="date"))] == [None]
 
 
 def test_a_folder_for_each_label(save, tmp_path):
@@ -116,7 +116,7 @@ def test_a_folder_for_each_label(save, tmp_path):
 def test_a_maildir_is_not_two_labels(save, tmp_path):
     save("cur/1", MAIL)
     save("new/2", MAIL)
-    assert [e.label for e in Examples([tmp_path], Options(label="spam"))] == ["spam", "spam"]
+    assert [e.label for e in Examples([tmp_path], Hints(label="spam"))] == ["spam", "spam"]
     with pytest.raises(InputError, match="--label"):
         Examples([tmp_path])
 

@@ -1,9 +1,11 @@
+import gzip
+import io
 import json
 
 import pytest
 
 from sqlnb.errors import InputError
-from sqlnb.formats import json_lines
+from sqlnb.formats import Examples, Hints, json_lines
 
 RECORDS = [{"text": "café", "label": 42.0}, {"label": True, "text": "two", "more": [1]}]
 LINES = "\n\n".join(map(json.dumps, RECORDS))
@@ -46,10 +48,15 @@ def test_a_broken_record_names_its_line(read, record, cause):
         read(f"{LINES}\n{record}\n", "a.jsonl")
 
 
-def test_an_id_too_long_to_be_read_exactly_is_refused(read):
+def test_a_long_id_is_read_exactly_or_refused(save, read):
+    path = save("a.jsonl", json.dumps({"id": 10**30 + 1, "text": "a", "label": "b"}))
+    assert [e.id for e in Examples([path], Hints(id_column="id"))] == [str(10**30 + 1)]
     with pytest.raises(InputError, match="exact number"):
-        read(json.dumps({"id": 10**30, "text": "a", "label": "b"}), "a.jsonl", id_column="id")
+        read(json.dumps({"id": 1e30, "text": "a", "label": "b"}), "a.jsonl", id_column="id")
 
 
-def test_json_lines_numbers_its_values(save):
-    assert list(json_lines(save("a", '[1]\n\n{"a": 2}\n'))) == [(1, [1]), (3, {"a": 2})]
+def test_json_lines_numbers_lines_or_the_items_of_an_array(save):
+    assert list(json_lines(save("a", '{}\n\n{"a": 2}\n'))) == [(1, {}), (3, {"a": 2})]
+    packed = io.BytesIO(gzip.compress(b'[{"a": 1},\n{"a": 2}]'))
+    assert list(json_lines(packed)) == [(1, {"a": 1}), (2, {"a": 2})]
+    assert not packed.closed

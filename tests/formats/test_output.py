@@ -11,16 +11,16 @@ import openpyxl
 import pytest
 
 from sqlnb.errors import InputError
-from sqlnb.formats import Rows, atomic_file, write_rows
+from sqlnb.formats import Rows, atomic_file, write_answers
 
 ADDED = ["predicted_label", "probability"]
 
 
 def label_rows(path, output):
     rows = Rows(path)
-    with write_rows(output, rows) as write:
-        for row, text in rows:
-            write(row, *(("spam", 0.75) if text else (None, None)))
+    with write_answers(output, rows, ADDED) as write:
+        for number, row, text in rows:
+            write(number, row, ["spam", 0.75] if text else [None, None])
     return output
 
 
@@ -91,7 +91,7 @@ def test_json_keeps_its_keys_even_those_that_come_late(save, tmp_path):
 
 def test_plain_text_has_a_row_a_line(save):
     rows = Rows(save("in.txt", "a message, then more\n\nthree, four\n"))
-    assert [text for _, text in rows] == ["a message, then more", "", "three, four"]
+    assert [text for _, _, text in rows] == ["a message, then more", "", "three, four"]
 
 
 def test_a_folder_has_a_row_a_document(save, tmp_path):
@@ -140,8 +140,8 @@ def test_standard_output_is_json_for_json(save, capfd):
 def test_control_characters_do_not_reach_a_terminal(save):
     code = """import sys, sqlnb.formats as formats
 rows = formats.Rows(sys.argv[1])
-with formats.write_rows(None, rows) as write:
-    [write(row, "a", 1.0) for row, _ in rows]"""
+with formats.write_answers(None, rows, ["label", "p"]) as write:
+    [write(1, row, ["a", 1.0]) for _, row, _ in rows]"""
     screen, terminal = pty.openpty()
     path = save("in.txt", "\x1b[2J \x9b")
     subprocess.run([sys.executable, "-c", code, path], stdout=terminal, check=True)

@@ -6,7 +6,7 @@ import pytest
 
 from sqlnb.errors import InputError
 from sqlnb.formats import Examples
-from sqlnb.formats.source import FREE_EXPANSION
+from sqlnb.formats.input_file import FREE_EXPANSION
 
 TICKETS = [["Tickets"], [], [None, "Text", "Label"], [None, "my card", 42], [None, 7.0, 1.5]]
 

@@ -16,13 +16,19 @@ TEXTS = HEADINGS | frozenset(
     """text texts body message content review sentence comment description document tweet post
     question query utterance sms phrase feedback narrative memo details
     nachricht beschreibung verwendungszweck texte libellé texto mensaje mensagem descripción
-    descrição testo descrizione tekst omschrijving текст テキスト 本文 内容 文本 评论 내용
+    descrição testo descrizione tekst omschrijving текст テキスト 本文 内容 文本 评论 说明
+    描述 摘要 내용
     """.split()  # noqa: SIM905
 )
 LABELS = frozenset(
     """label labels category class target intent sentiment polarity topic tag team queue
+    tags categories topics intents choices
     kategorie klasse catégorie classe categoría categoria etiqueta rótulo categorie
     категория метка ラベル カテゴリ 分類 标签 类别 분류""".split()  # noqa: SIM905
+)
+_IN_FIGURES = (
+    r"\b(?:[A-Z]{3}|[AP]M|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+    r"|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b|\d[TZeE]"
 )
 
 
@@ -46,16 +52,16 @@ def look_up(asked: str, names: Sequence[str]) -> str | None:
 def last_word(name: str) -> str:
     """What a name like "Ticket category", "review_text" or "ticketId" is a kind of."""
     words = re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name[-100:])))
-    return words[-1] if words else ""
+    word = words[-1] if words else ""
+    return word[-2:] if word[-2:] in TEXTS or word[-2:] in LABELS else word  # Chinese has no spaces
 
 
 def is_figure(cell: str) -> bool:
     """A number, an amount, a date or a time, in any of their spellings."""
-    letters = r"\b(?:[A-Z]{3}|[AP]M|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b|\d[TZeE]"
     return (
         len(cell) <= 40
         and any(map(str.isdigit, cell))
-        and not any(map(str.isalpha, re.sub(letters, "", cell)))
+        and not any(map(str.isalpha, re.sub(_IN_FIGURES, "", cell)))
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from sqlnb.errors import InputError
 from sqlnb.formats import Examples, is_data_file
-from sqlnb.formats.source import FREE_EXPANSION
+from sqlnb.formats.input_file import FREE_EXPANSION
 from sqlnb.values import MAX_DOCUMENT
 
 
@@ -93,7 +93,12 @@ def test_rows_stream_in_the_same_memory_and_show_progress(save, name, header, ro
 
 
 def python(code):
-    command = [sys.executable, "-u", "-c", f"from sqlnb.formats import *\n{code}"]
+    command = [
+        sys.executable,
+        "-u",
+        "-c",
+        f"from sqlnb.formats import Examples, Hints, piped_documents\n{code}",
+    ]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0)
 
@@ -106,12 +111,12 @@ def python(code):
     ],
 )
 def test_standard_input_is_lines_with_a_label_and_a_table_without(label, sent, expected):
-    with python(f"print([e[:2] for e in Examples(['-'], Options(label={label!r}))])") as process:
+    with python(f"print([e[:2] for e in Examples(['-'], Hints(label={label!r}))])") as process:
         assert process.communicate(sent)[0].strip() == expected
 
 
 def test_lines_are_handed_on_as_they_arrive():
-    with python("for lines in stdin_lines(): print(ascii(lines))") as process:
+    with python("for lines in piped_documents(Hints()): print(ascii(lines))") as process:
         process.stdin.write(b"one\r\n\ncaf\xc3")
         assert process.stdout.readline() == b"['one', '']\n"
         assert process.communicate(b"\xa9")[0] == b"['caf\\xe9']\n"

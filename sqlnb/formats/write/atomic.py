@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from sqlnb.errors import InputError
-from sqlnb.formats.source import AnyPath
+from sqlnb.formats.hints import AnyPath
 
 
 @contextmanager

@@ -4,17 +4,17 @@ import io
 import os
 import sys
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO, TypeAlias
+from typing import IO, BinaryIO, TextIO
 
 from sqlnb.errors import InputError
-from sqlnb.formats.encoding import check_encoding, detect_encoding, is_ascii
+from sqlnb.formats.detect.encoding import check_encoding, detect_encoding, is_ascii
+from sqlnb.formats.hints import AnyPath
+from sqlnb.formats.streams import Cursor, Gunzipped
 from sqlnb.values import MAX_DOCUMENT
-
-AnyPath: TypeAlias = str | os.PathLike[str]
 
 MAX_LINE = 6 * MAX_DOCUMENT + 1_000_000  # a document of JSON's \uXXXX escapes, and other fields
 FREE_EXPANSION = 250_000_000  # bytes that any compressed file may expand to
@@ -36,16 +36,33 @@ def unreadable(path: AnyPath, error: Exception) -> InputError:
     return InputError(f"Cannot read {path}: {cause}. Check the path and the file.")
 
 
-class Source:
-    """Can be read many times over, one reading after the other."""
+def is_among(path: AnyPath, files: Iterable[AnyPath]) -> bool:
+    """Under whatever name. Standard input may be a file too."""
+    try:
+        wanted = Path(path).stat()
+        found = (os.fstat(0) if file == "-" else Path(file).stat() for file in files)
+        return any(os.path.samestat(wanted, each) for each in found)
+    except (OSError, ValueError):
+        return False
 
-    def __init__(self, path: AnyPath, encoding: str | None = None) -> None:
-        check_exists(path)
-        self.path = Path(path)
-        self.is_stdin = os.fspath(path) == "-"
-        self.name = "standard input" if self.is_stdin else os.fspath(path)
+
+class InputFile:
+    """A path, "-" for standard input, or an open binary file. It can be read many times over."""
+
+    def __init__(self, given: AnyPath | IO[bytes], encoding: str | None = None) -> None:
+        self._pipe: IO[bytes] | None = None
+        if not isinstance(given, str | os.PathLike):
+            self.path, self._pipe = Path("-"), given
+            self.name = str(getattr(given, "name", "the file"))
+        elif os.fspath(given) == "-":
+            self.path, self.name, self._pipe = Path("-"), "standard input", sys.stdin.buffer
+        else:
+            check_exists(given)
+            self.path, self.name = Path(given), os.fspath(given)
+        self.is_piped = self._pipe is not None
         self._given_encoding = encoding
         self._file: BinaryIO | None = None
+        self.size = 0  # in bytes, once it has been opened
 
     def error(self, problem: str, number: int | None = None, unit: str = "line") -> InputError:
         place = self.name if number is None else f"{self.name}, {unit} {number}"
@@ -56,41 +73,49 @@ class Source:
         """The share read so far, while a reading is under way."""
         if self._file is None or self._file.closed:
             return None
-        return self._file.tell() / max(_size(self._file), 1)
+        return self._file.tell() / max(self.size, 1)
 
-    def check_expansion(self, expanded: int, compressed: int) -> None:
-        if expanded > max(FREE_EXPANSION, MAX_EXPANSION * compressed):
+    def check_expansion(self, expanded: int) -> None:
+        if expanded > max(FREE_EXPANSION, MAX_EXPANSION * self.size):
             raise self.error(
                 f"It expands to over {FREE_EXPANSION:,} bytes and {MAX_EXPANSION} times its size. "
-                "If that is right, save it uncompressed."
+                "If that is right, save it as uncompressed CSV or JSON Lines."
             )
 
     @cached_property
-    def _copy(self) -> int | None:
-        """A pipe can be read only once, so it goes to a temporary file: this is its descriptor."""
-        if not self.is_stdin and self.path.is_file():
+    def _copy(self) -> IO[bytes] | None:
+        """A pipe can be read only once, so it goes to a temporary file."""
+        if self._pipe is None and self.path.is_file():
             return None
-        import shutil
         import tempfile
 
-        with tempfile.TemporaryFile() as copy:
-            if self.is_stdin:
-                shutil.copyfileobj(sys.stdin.buffer, copy)
-            else:
-                with self.path.open("rb") as pipe:
-                    shutil.copyfileobj(pipe, copy)
-            descriptor = os.dup(copy.fileno())
-        weakref.finalize(self, os.close, descriptor)
-        return descriptor
+        copy = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115
+        weakref.finalize(self, _discard, copy)
+        with nullcontext(self._pipe) if self._pipe else self.path.open("rb") as pipe:
+            while block := pipe.read(_BLOCK):
+                try:
+                    copy.write(block)
+                    copy.flush()
+                except OSError as error:
+                    raise InputError(
+                        f"Cannot copy {self.name} to a temporary file: {error.strerror}. Make "
+                        "room, set TMPDIR to another folder, or give a file in place of the pipe."
+                    ) from None
+        return copy
 
     @contextmanager
     def binary(self) -> Iterator[BinaryIO]:
         try:
-            with open(self._copy or self.path, "rb", closefd=not self._copy) as file:
-                self._file = file
+            raw = Cursor(self._copy) if self._copy else io.FileIO(self.path)
+            with io.BufferedReader(raw, _BLOCK) as file:
+                self._file, self.size = file, file.seek(0, os.SEEK_END)
                 file.seek(0)
                 gzipped = file.peek(2).startswith(b"\x1f\x8b")
-                yield io.BufferedReader(_Gunzipped(file, self), _BLOCK) if gzipped else file
+                yield (
+                    io.BufferedReader(Gunzipped(file, self.check_expansion), _BLOCK)
+                    if gzipped
+                    else file
+                )
         except OSError as error:
             raise unreadable(self.name, error) from None
 
@@ -160,26 +185,6 @@ class Source:
                 return None
 
 
-def _size(file: BinaryIO) -> int:
-    return os.fstat(file.fileno()).st_size
-
-
-class _Gunzipped(io.RawIOBase):
-    def __init__(self, file: BinaryIO, source: Source) -> None:
-        from isal import igzip, isal_zlib  # twice as fast as gzip
-
-        self._stream = igzip.IGzipFile(fileobj=file)
-        self._damage = (EOFError, igzip.BadGzipFile, isal_zlib.error)
-        self._source, self._compressed, self._expanded = source, _size(file), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            size: int = self._stream.readinto(buffer)
-        except self._damage:
-            raise self._source.error("The gzip file is cut off or damaged. Get it anew.") from None
-        self._expanded += size
-        self._source.check_expansion(self._expanded, self._compressed)
-        return size
+def _discard(copy: IO[bytes]) -> None:
+    with suppress(OSError):  # on a full disk, closing fails as writing did
+        copy.close()

@@ -1,15 +1,20 @@
 """What a user can say about a file. Whatever is left unsaid is found out."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import TypeAlias
 
 from sqlnb.errors import InputError
-from sqlnb.formats.encoding import check_encoding
+from sqlnb.formats.detect.encoding import check_encoding
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "fasttext", "text", "lines", "eml", "mbox")
+FORMATS = (
+    *("csv", "tsv", "jsonl", "json", "xlsx", "parquet"),
+    *("fasttext", "text", "lines", "eml", "mbox"),
+)
 
+AnyPath: TypeAlias = str | os.PathLike[str]
 Notify: TypeAlias = Callable[[str], None]
 
 
@@ -29,19 +34,23 @@ def briefly(notify: Notify, most: int = 10) -> Notify:
 
 
 @dataclass(frozen=True)
-class Options:
+class Hints:
     """A column or a sheet is given by its name, in any case, or its position, counted from 1."""
 
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    header: bool | None = None
+    sheet: str | int | None = None
     text_columns: Sequence[str] = ()
+    field_columns: Sequence[str] = ()
     label_column: str | None = None
     id_column: str | None = None
     date_column: str | None = None
-    label: str | None = None
-    header: bool | None = None
-    sheet: str | int | None = None
+    label: str | Sequence[str] | None = None  # of every document
+    label_separator: str | None = None
+    multilabel: bool = False
+    fields: Sequence[str] = ()  # the model's, each of which needs a column of its name
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:
@@ -54,12 +63,14 @@ class Options:
             raise InputError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}.")
         if self.label is not None and self.label_column is not None:
             raise InputError("Give either --label or --label-column, not both.")
+        if self.label_separator is not None and not self.multilabel:
+            raise InputError("--label-separator needs --multilabel.")
 
     @property
     def columns(self) -> list[str]:
         """Every column that was asked for."""
-        asked = [*self.text_columns, self.label_column, self.id_column, self.date_column]
-        return [column for column in asked if column is not None]
+        single = [self.label_column, self.id_column, self.date_column]
+        return [*self.text_columns, *self.field_columns, *self.fields, *filter(None, single)]
 
 
-DEFAULTS = Options()
+DEFAULTS = Hints()

@@ -7,15 +7,23 @@ from collections.abc import Iterator
 from typing import cast
 
 from sqlnb.errors import InputError
-from sqlnb.formats.encoding import check_encoding
+from sqlnb.formats.detect.encoding import check_encoding
 from sqlnb.values import MAX_DOCUMENT
 
 
-def stdin_lines(encoding: str | None = None) -> Iterator[list[str]]:
-    """Lists of the whole lines that have arrived, without their ends; blank ones too."""
+def arrival() -> bytes:
+    """Whatever has arrived, once anything has; nothing at the end."""
+    try:
+        return cast(io.BufferedReader, sys.stdin.buffer).read1(1 << 20)
+    except OSError as error:
+        raise InputError(f"Cannot read standard input: {error.strerror}.") from None
+
+
+def stdin_lines(first: bytes, encoding: str | None) -> Iterator[list[str]]:
+    """The whole lines of each arrival, from the `first` on, without their ends; blank ones too."""
     unfinished: list[str] = []
     size = 0
-    for text in _arrivals(encoding):
+    for text in _arrivals(first, encoding):
         *lines, rest = text.split("\n")
         if lines:
             lines[0] = "".join(unfinished) + lines[0]
@@ -29,19 +37,15 @@ def stdin_lines(encoding: str | None = None) -> Iterator[list[str]]:
         yield ["".join(unfinished).removesuffix("\r")]
 
 
-def _arrivals(encoding: str | None) -> Iterator[str]:
+def _arrivals(data: bytes, encoding: str | None) -> Iterator[str]:
     """What has arrived is too little to detect an encoding from, short of a byte-order mark."""
-    read = cast(io.BufferedReader, sys.stdin.buffer).read1
     try:
-        data = read(1 << 20)
         marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding = encoding or ("utf-16" if marked else "utf-8")
         decoder = codecs.getincrementaldecoder(check_encoding(encoding))()
         while data:
             yield decoder.decode(data)
-            data = read(1 << 20)
+            data = arrival()
         yield decoder.decode(b"", final=True)
     except UnicodeError:
         raise InputError(f"Standard input is not {encoding} text. Give its --encoding.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read standard input: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""Finding out what a file does not say of itself."""

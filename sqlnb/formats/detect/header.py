@@ -1,0 +1,124 @@
+"""Which rows of a grid name its columns: they may stand below a title, or be absent.
+
+A header is a row that is unlike those below it. It holds no figures, and no value of its own
+columns.
+"""
+
+from collections import Counter
+
+from sqlnb.errors import InputError
+from sqlnb.formats.detect.names import LABELS, TEXTS, count_words, fold, is_figure, last_word
+from sqlnb.formats.hints import Hints
+
+MAX_PREAMBLE = 100
+
+Cells = list[str]
+
+
+def find_header(rows: list[Cells], hints: Hints) -> range:
+    """The header's positions among these trimmed rows; empty if there is none."""
+    start = None if hints.header is False else _first_row(rows, hints)
+    if start is None:
+        return range(0)
+    # Surveys add a row of questions, and Qualtrics one of its own ids below that.
+    for place, row in enumerate(rows[start + 1 : start + 3], start + 1):
+        if row[0].startswith('{"ImportId"'):
+            return range(start, place + 1)
+    return range(start, start + 1 + (len(rows) > start + 3 and _goes_on(rows, start + 1)))
+
+
+def _first_row(rows: list[Cells], hints: Hints) -> int | None:
+    if [fold(cell[:200]) for cell in rows[0]] == ["text"]:
+        return 0
+    filled = [sum(map(bool, row)) for row in rows]
+    later = Counter(filled[len(filled) // 2 :])
+    usual = max(later, key=lambda size: ((later[size] - 1) * (size - 1), later[size], size))
+    # Titles and an export's details are narrower. Only a column of row numbers may lack a name.
+    full = [place for place, size in enumerate(filled) if size >= max(usual - 1, min(usual, 3))]
+    start = full[0] if full[0] < MAX_PREAMBLE else 0
+    asked = {fold(name) for name in hints.columns if not name.removeprefix("column_").isdecimal()}
+    for place, row in enumerate(rows[:MAX_PREAMBLE]):
+        names = {fold(cell[:200]) for cell in row}
+        if (asked and asked <= names and filled[place] >= usual - 1) or (
+            names & TEXTS and names & LABELS and (not place or _could_be_header(rows, place))
+        ):
+            return place
+    for place, row in enumerate(rows[:MAX_PREAMBLE]):
+        is_widest = filled[place] > max(filled[:place], default=0)
+        is_full = filled[place] >= max(usual - 1, min(usual, 2))
+        familiar = (last_word(cell) in TEXTS | LABELS for cell in row if _is_name(cell))
+        if is_widest and is_full and any(familiar) and _could_be_header(rows, place):
+            return place
+    return start if hints.header or asked or _is_header(rows, start) else None
+
+
+def _is_header(rows: list[Cells], place: int) -> bool:
+    """Judge a row of unfamiliar names by how it differs from those below."""
+    row = rows[place]
+    if len(row) > 1 and [cell for cell in row if cell] == [*map(str, range(sum(map(bool, row))))]:
+        return True  # how pandas names columns that have no names
+    if not _could_be_header(rows, place):
+        return False
+    columns = [(cell, cells) for cell, cells in _columns(rows, place) if cell and cells]
+    if any(all(map(is_figure, cells)) for _, cells in columns):
+        return True
+    named = all(map(_is_name, row))
+    shorter = any(
+        2 * count_words(cell) * len(cells) < sum(map(count_words, cells)) for cell, cells in columns
+    )
+    if len(row) == 1:
+        unsure = named and shorter and count_words(row[0]) == 1
+    else:
+        new_label = any(_recur(cells, 2 / 3) for _, cells in columns)
+        odd = any(_form(cell) not in map(_form, cells) for cell, cells in columns)
+        if (named and shorter) or (new_label and (named or odd)):
+            return True
+        unsure = named or any(_recur(cells, 1) for _, cells in columns)
+    if unsure:
+        shown = ", ".join(repr(cell[:30]) for cell in row[:8])
+        raise InputError(f"Is the row {shown} a header? Say --header or --no-header.")
+    return False
+
+
+def _goes_on(rows: list[Cells], place: int) -> bool:
+    """Whether a row has a word or nothing where all below have ids or figures, and is new else."""
+    if not _could_be_header(rows, place):
+        return False
+    columns = [(cell, cells) for cell, cells in _columns(rows, place) if len(cells) > 1]
+    odd = [cell for cell, cells in columns if not _is_code(cell) and all(map(_is_code, cells))]
+    evidence = sum(1 if cell else 0.5 for cell in odd)  # data has blanks too
+    return evidence >= (1 if any(cell and _recur(cells, 1) for cell, cells in columns) else 2)
+
+
+def _columns(rows: list[Cells], place: int) -> list[tuple[str, Cells]]:
+    """Each cell of a row, with the filled cells below it."""
+    below = rows[place + 1 :]
+    if below.count(rows[place]) <= 1 + len(below) // 10:  # joined exports repeat their header
+        below = [row for row in below if row != rows[place]]
+    return [
+        (cell, [row[index] for row in below if index < len(row) and row[index]])
+        for index, cell in enumerate(rows[place])
+    ]
+
+
+def _could_be_header(rows: list[Cells], place: int) -> bool:
+    return not any(is_figure(cell) or cell in cells for cell, cells in _columns(rows, place))
+
+
+def _recur(cells: Cells, share: float) -> bool:
+    """Whether at least that share of four or more cells hold a value that comes again."""
+    return len(cells) >= 4 and sum(n for n in Counter(cells).values() if n > 1) >= share * len(
+        cells
+    )
+
+
+def _form(cell: str) -> tuple[bool, bool]:
+    return cell[0].isupper(), cell.endswith(("?", ":", "？"))
+
+
+def _is_code(cell: str) -> bool:
+    return is_figure(cell) or (cell.isascii() and " " not in cell and any(map(str.isdigit, cell)))
+
+
+def _is_name(cell: str) -> bool:
+    return len(cell) <= 40 and count_words(cell) <= 3 and not cell.endswith((".", "!", "?"))

@@ -1,0 +1,1 @@
+"""Files out: whole or not at all, with text that stays text."""
