@@ -11,7 +11,7 @@ from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import as_json, confirm, counted, report, safe, say, table
 from sqlnb.manage import upkeep
 from sqlnb.store import migrate
-from sqlnb.store.connection import engines
+from sqlnb.store.connection import urls
 from sqlnb.store.methods import METHODS
 from sqlnb.store.schema import REVISION
 
@@ -151,7 +151,7 @@ def upgrade(
     if since and not sql:
         raise BadParameter("it needs --sql.", param_hint="--since")
     if sql:
-        dialect = engines.parse(target.db).get_backend_name()
+        dialect = urls.parse(target.db).get_backend_name()
         script = migrate.upgrade_sql(dialect, schema=target.schema, since=since)
         print(as_json({"sql": script}) if target.json else script.strip())
     else:

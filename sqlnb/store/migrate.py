@@ -13,7 +13,7 @@ from sqlalchemy.engine.mock import MockConnection
 
 from sqlnb.errors import SchemaError
 from sqlnb.store.connection.database import Database, Location, Store
-from sqlnb.store.connection.engines import check_kind
+from sqlnb.store.connection.urls import check_kind
 from sqlnb.store.schema import REVISION, VERSION_TABLE
 
 _ADVISORY_LOCK = int.from_bytes(b"sqlnb")

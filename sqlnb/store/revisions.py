@@ -2,6 +2,7 @@
 
 from sqlnb.errors import SchemaError
 from sqlnb.store import migrate
+from sqlnb.store.connection import drivers
 from sqlnb.store.connection.database import Database, Store
 from sqlnb.store.schema import REVISION, VERSION_TABLE
 
@@ -11,6 +12,7 @@ _HOW = "run `sqlnb upgrade`, or call sqlnb.upgrade(db)"
 
 def readable(store: Store) -> str | None:
     """The tables' revision, or None if there are none. One that cannot be read is refused."""
+    drivers.check_server(store)
     if not store.value(store.sql.has_tables, name=store.sql.prefix + VERSION_TABLE):
         return None
     revision: str | None = store.value(f"SELECT version_num FROM {store.sql.version}")

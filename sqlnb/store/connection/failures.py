@@ -21,7 +21,11 @@ def explain(error: Exception, where: str, *, connected: bool, borrowed: bool) ->
     if isinstance(error, UnboundExecutionError):
         return InputError("The Session has no single bind; pass sqlnb one of its connections.")
     cause = getattr(error, "orig", None) or error
-    codes = (getattr(cause, name, None) for name in ("sqlite_errorname", "sqlstate", "pgcode"))
+    codes = (
+        getattr(raised, name, None)
+        for raised in (cause, cause.__cause__)  # Django wraps the driver's
+        for name in ("sqlite_errorname", "sqlstate", "pgcode")
+    )
     code = next(filter(None, codes), "")
     reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
     if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", *_RETRYABLE)):
@@ -31,5 +35,6 @@ def explain(error: Exception, where: str, *, connected: bool, borrowed: bool) ->
         return BusyError(f"Another transaction is using {where}: {reason}. {remedy}")
     remedy = next((remedy for start, remedy in _REMEDIES.items() if code.startswith(start)), "")
     if not remedy and (not connected or getattr(error, "connection_invalidated", False)):
-        remedy = "Check the URL and that the server is running."
+        what = "that the connection is open" if borrowed else "the URL"
+        remedy = f"Check {what} and that the server is running."
     return DatabaseError(f"Cannot use {where}: {reason}. {remedy}".strip())

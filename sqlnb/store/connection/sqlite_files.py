@@ -1,34 +1,20 @@
 """Create, open and lock a SQLite file that sqlnb was given by name. No other gets a pragma."""
 
-import os
 import sqlite3
 import time
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
-from weakref import WeakSet
 
 import sqlalchemy as sa
 
+from sqlnb.store.connection import urls
+
 LOCK_WAIT = 120  # seconds that a SQLite writer waits for its turn
-
-_file_engines: WeakSet[sa.Engine] = WeakSet()
-
-
-def _close_idle_files() -> None:
-    """A child that inherits an open SQLite connection believes in locks that it does not hold."""
-    for engine in list(_file_engines):
-        engine.dispose()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_close_idle_files)
-
-
-def open_file(url: sa.URL, path: Path, options: dict[str, Any]) -> sa.Engine:
-    engine = sa.create_engine(url, creator=lambda: _connect(path), **options)
-    sa.event.listen(engine, "checkout", _discard_if_outdated)
-    _file_engines.add(engine)
-    return engine
+_OPTIONS: dict[str, Any] = {
+    "timeout": LOCK_WAIT,
+    "check_same_thread": False,
+    "isolation_level": None,
+}
 
 
 def create_file(path: Path) -> None:
@@ -42,7 +28,7 @@ def create_file(path: Path) -> None:
         driver.close()
 
 
-def wait_for_lock(driver: Any, statement: str) -> None:
+def wait_for_lock(driver: sqlite3.Connection, statement: str) -> None:
     """Take SQLite's write lock in short waits, because Ctrl-C cannot end a long one."""
     deadline = time.monotonic() + LOCK_WAIT
     driver.execute("PRAGMA busy_timeout = 50")
@@ -59,16 +45,32 @@ def wait_for_lock(driver: Any, statement: str) -> None:
         driver.execute(f"PRAGMA busy_timeout = {LOCK_WAIT * 1000}")
 
 
-class _Snapshot(sqlite3.Connection):
+class Frozen(sqlite3.Connection):
     """A connection that takes the file to be immutable, good while `state` still holds."""
 
     path: Path
     state: tuple[int, bool]
 
+    def is_outdated(self) -> bool:
+        return self.state != _state(self.path)
 
-def _connect(path: Path) -> sqlite3.Connection:
+
+def connect(url: sa.URL) -> sqlite3.Connection:
+    if path := urls.file_of(url):
+        return _open_file(path)
+    (name,), options = sa.create_engine(url).dialect.create_connect_args(url)
+    driver: sqlite3.Connection = sqlite3.connect(name, **{**options, **_OPTIONS})
+    return driver
+
+
+def uri_of(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so the server of a UNC path stays part of the path."""
     uri = path.as_uri()
-    driver = sqlite3.connect(f"{uri}?mode=rw", timeout=LOCK_WAIT, uri=True, check_same_thread=False)
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
+def _open_file(path: Path) -> sqlite3.Connection:
+    driver: sqlite3.Connection = sqlite3.connect(f"{uri_of(path)}?mode=rw", uri=True, **_OPTIONS)
     try:
         driver.execute("PRAGMA cache_size = -16384")
     except sqlite3.Error as error:
@@ -80,16 +82,12 @@ def _connect(path: Path) -> sqlite3.Connection:
         ):
             raise
         # In a read-only folder, a WAL database that nobody has open can be read only this way.
-        driver = sqlite3.connect(
-            f"{uri}?immutable=1", uri=True, check_same_thread=False, factory=_Snapshot
+        frozen = sqlite3.connect(
+            f"{uri_of(path)}?immutable=1", uri=True, factory=Frozen, **_OPTIONS
         )
-        driver.path, driver.state = path, state
+        frozen.path, frozen.state = path, state
+        return frozen
     return driver
-
-
-def _discard_if_outdated(driver: object, *_: object) -> None:
-    if isinstance(driver, _Snapshot) and driver.state != _state(driver.path):
-        raise sa.exc.DisconnectionError
 
 
 def _state(path: Path) -> tuple[int, bool]:
