@@ -3,57 +3,63 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sqlnb.errors import BusyError, DatabaseError, Error, InputError, ModelError, SchemaError
-
 if TYPE_CHECKING:
-    from sqlnb.aio import AsyncClassifier
-    from sqlnb.classifier import Classifier
-    from sqlnb.manage.upkeep import models
-    from sqlnb.measure.trials import cross_validate
-    from sqlnb.orm import track
-    from sqlnb.predict.prediction import Prediction
-    from sqlnb.store.migrate import upgrade, upgrade_sql
-    from sqlnb.store.schema import include_name
-    from sqlnb.text.record import Record
-
-__all__ = [
-    "AsyncClassifier",
-    "BusyError",
-    "Classifier",
-    "DatabaseError",
-    "Error",
-    "InputError",
-    "ModelError",
-    "Prediction",
-    "Record",
-    "SchemaError",
-    "cross_validate",
-    "include_name",
-    "models",
-    "track",
-    "upgrade",
-    "upgrade_sql",
-]
-
-_HOMES = {  # imported on first use, so that nobody waits for the ORM or asyncio unasked
-    "AsyncClassifier": "aio",
-    "Classifier": "classifier",
-    "Prediction": "predict.prediction",
-    "Record": "text.record",
-    "cross_validate": "measure.trials",
-    "include_name": "store.schema",
-    "models": "manage.upkeep",
-    "track": "orm",
-    "upgrade": "store.migrate",
-    "upgrade_sql": "store.migrate",
-}
-
-if not TYPE_CHECKING:  # or a type checker would accept any name
+    from sqlnb.aio import AsyncClassifier as AsyncClassifier
+    from sqlnb.classifier import Classifier as Classifier
+    from sqlnb.errors import BusyError as BusyError
+    from sqlnb.errors import DatabaseError as DatabaseError
+    from sqlnb.errors import Error as Error
+    from sqlnb.errors import InputError as InputError
+    from sqlnb.errors import ModelError as ModelError
+    from sqlnb.errors import SchemaError as SchemaError
+    from sqlnb.follow.filling import Filled as Filled
+    from sqlnb.follow.syncing import Synced as Synced
+    from sqlnb.learn.training import Trained as Trained
+    from sqlnb.manage.summary import Info as Info
+    from sqlnb.manage.summary import ModelSummary as ModelSummary
+    from sqlnb.manage.summary import models as models
+    from sqlnb.measure.calibration import Calibration as Calibration
+    from sqlnb.measure.evaluation import Evaluation as Evaluation
+    from sqlnb.measure.trials import cross_validate as cross_validate
+    from sqlnb.orm import track as track
+    from sqlnb.predict.explanation import Explanation as Explanation
+    from sqlnb.predict.explanation import TellingToken as TellingToken
+    from sqlnb.predict.prediction import Prediction as Prediction
+    from sqlnb.settings import Settings as Settings
+    from sqlnb.store.migrate import upgrade as upgrade
+    from sqlnb.store.migrate import upgrade_sql as upgrade_sql
+    from sqlnb.store.schema import include_name as include_name
+    from sqlnb.text.example import Example as Example
+    from sqlnb.text.record import Record as Record
+else:  # each is imported on first use, so that nobody waits for the ORM or asyncio unasked
+    _NAMES = {
+        "aio": "AsyncClassifier",
+        "classifier": "Classifier",
+        "errors": "BusyError DatabaseError Error InputError ModelError SchemaError",
+        "follow.filling": "Filled",
+        "follow.syncing": "Synced",
+        "learn.training": "Trained",
+        "manage.summary": "Info ModelSummary models",
+        "measure.calibration": "Calibration",
+        "measure.evaluation": "Evaluation",
+        "measure.trials": "cross_validate",
+        "orm": "track",
+        "predict.explanation": "Explanation TellingToken",
+        "predict.prediction": "Prediction",
+        "settings": "Settings",
+        "store.migrate": "upgrade upgrade_sql",
+        "store.schema": "include_name",
+        "text.example": "Example",
+        "text.record": "Record",
+    }
+    _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'sqlnb' has no attribute {name!r}")
-        return getattr(import_module(f"sqlnb.{_HOMES[name]}"), name)
+        globals()[name] = found = getattr(import_module(f"sqlnb.{_HOMES[name]}"), name)
+        return found
 
     def __dir__() -> list[str]:
         return __all__

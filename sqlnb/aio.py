@@ -21,7 +21,7 @@ from sqlalchemy.util import await_only, greenlet_spawn
 
 from sqlnb.classifier import Classifier
 from sqlnb.errors import InputError
-from sqlnb.manage import upkeep
+from sqlnb.manage import summary
 from sqlnb.predict.prediction import Prediction
 from sqlnb.store import migrate
 from sqlnb.store.connection.database import Location
@@ -75,7 +75,6 @@ class AsyncClassifier:
     ) -> None:
         self._db, self._schema = _sync_face(db), schema
         self._sync = Classifier(self._db, model, tokenizer=tokenizer, method=method, schema=schema)
-        self._sync._model.compute = _in_thread  # type: ignore[method-assign]
 
     train = _awaitable(Classifier.train)
     train_many = _streaming(Classifier.train_many)
@@ -113,9 +112,9 @@ class AsyncClassifier:
         """`sqlnb.upgrade` on this classifier's database."""
         await greenlet_spawn(migrate.upgrade, self._db, schema=self._schema)
 
-    async def models(self) -> list[upkeep.ModelSummary]:
+    async def models(self) -> list[summary.ModelSummary]:
         """`sqlnb.models` on this classifier's database."""
-        return await greenlet_spawn(upkeep.models, self._db, schema=self._schema)
+        return await greenlet_spawn(summary.models, self._db, schema=self._schema)
 
 
 class Predictions:

@@ -2,26 +2,28 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from datetime import date
 from typing import IO, Any, Self
 
 from sqlnb.errors import InputError
-from sqlnb.follow import tables
-from sqlnb.follow.tables import Filled, Selection, Synced
+from sqlnb.follow import filling, syncing
+from sqlnb.follow.filling import Filled
+from sqlnb.follow.selection import Selection
+from sqlnb.follow.syncing import Synced
 from sqlnb.learn import training
 from sqlnb.learn.training import Trained
-from sqlnb.manage import audit, transfer, upkeep
-from sqlnb.manage.upkeep import Info
+from sqlnb.manage import audit, export, importing, reshape, summary
+from sqlnb.manage.summary import Info
 from sqlnb.measure import trials
 from sqlnb.measure.calibration import Calibration
 from sqlnb.measure.evaluation import Evaluation
 from sqlnb.model import Model
-from sqlnb.predict import explanation, scoring
+from sqlnb.predict import answers, explanation, single
 from sqlnb.predict.explanation import Explanation, TellingToken
-from sqlnb.predict.prediction import Prediction, predict
+from sqlnb.predict.prediction import Prediction
+from sqlnb.settings import Settings, Wishes
 from sqlnb.store import group_by
 from sqlnb.store.connection.database import Database, Location
 from sqlnb.text.example import check_example
@@ -35,8 +37,10 @@ class Classifier:
     """One named model in a database.
 
     `db` is a SQLite path, a URL or an Engine, on which each call is one transaction; or a
-    Connection or Session, whose transaction stays the caller's. `tokenizer` and `method` are
-    stored with a new model. Any method can score any model; another tokenizer is an error.
+    Connection or Session, whose transaction stays the caller's. `tokenizer`, `method` and
+    `multilabel` are stored with a new model. Any method can score any model; another tokenizer
+    is an error. `base` names a model to lean on while this one is young. `cache` keeps what was
+    read in the process, and is never stale.
 
     >>> nb = Classifier(":memory:")
     >>> nb.train_many([("cheap pills offer", "spam"), ("team lunch friday", "ham")]).learned
@@ -53,13 +57,17 @@ class Classifier:
         tokenizer: str | None = None,
         method: str | None = None,
         schema: str | None = None,
+        multilabel: bool | None = None,
+        base: str | None = None,
+        cache: bool = False,
     ) -> None:
-        self._model = Model(Database(db, schema), model, tokenizer, method)
+        wishes = Wishes(tokenizer, method, multilabel, base)
+        self.model = Model(Database(db, schema), model, wishes, cache=cache)
 
     def train(
         self,
         text: Document,
-        label: str,
+        label: str | Iterable[str],
         *,
         id: Id | None = None,
         weight: int = 1,
@@ -68,7 +76,7 @@ class Classifier:
     ) -> Trained:
         """Learn a document `weight` times. With an `id`, it replaces what that id taught before."""
         example = check_example((text, label, id, date))
-        return training.train_one(self._model, example, check_source(source), _weight(weight))
+        return training.train_one(self.model, example, check_source(source), _weight(weight))
 
     def train_many(
         self,
@@ -86,7 +94,7 @@ class Classifier:
         only in case. An `executor` does the counting, on as many cores as it has.
         """
         return training.train_many(
-            self._model,
+            self.model,
             _many(examples),
             check_source(source),
             _weight(weight),
@@ -95,7 +103,7 @@ class Classifier:
             executor=executor,
         )
 
-    def untrain(self, text: Document, label: str, *, weight: int = 1) -> Trained:
+    def untrain(self, text: Document, label: str | Iterable[str], *, weight: int = 1) -> Trained:
         """Take back a document that was learned without an id; an error if it never was."""
         return self.untrain_many([(text, label)], weight=weight)
 
@@ -104,20 +112,21 @@ class Classifier:
     ) -> Trained:
         """Take back (text, label) pairs: all of them or none."""
         return training.untrain(
-            self._model, _many(examples), _weight(weight), ignore_case=ignore_case
+            self.model, _many(examples), _weight(weight), ignore_case=ignore_case
         )
 
     def forget(self, *ids: Id, before: date | str | None = None, source: str | None = None) -> int:
         """Unlearn documents by id, and those dated `before`; return how many the model knew.
 
         A table's ids need its name as `source`. With no `source`, `before` covers every source.
+        Given only a `source`, all of its documents are forgotten.
         """
         source = None if source is None else check_source(source)
         keys = [(source or "", check_id(id)) for id in ids]
         if source:  # SQLite tables, and so their sources, hold a UUID without its dashes
             keys += [(source, id.replace("-", "")) for _, id in keys if _UUID.fullmatch(id)]
         moment = None if before is None else as_moment(before)
-        return training.forget(self._model, keys, moment, source)
+        return training.forget(self.model, keys, moment, source)
 
     def sync(
         self,
@@ -126,19 +135,24 @@ class Classifier:
         id: str = "id",
         text: str | Sequence[str],
         label: str,
+        fields: Sequence[str] | None = None,
         date: str | None = None,
         where: str | None = None,
         table_db: "Location | None" = None,
         source: str | None = None,
+        precision: float | None = None,
+        allow_empty: bool = False,
     ) -> Synced:
         """Make the model hold exactly the table's labelled rows that meet the SQL in `where`."""
-        selection = Selection(table, id, _names(text), where, table_db)
+        selection = Selection(table, id, text, fields, where, table_db)
         source = None if source is None else check_source(source)
-        return tables.sync(self._model, selection, label, date, source)
+        return syncing.sync(
+            self.model, selection, label, date, source, _precision(precision), allow_empty
+        )
 
     def classify(self, text: Document, *, min_probability: float | None = None) -> Prediction:
         """Answer from the live counts. `min_probability` overrides a calibrated threshold."""
-        return predict(scoring.score_one(self._model, text), _threshold(min_probability))
+        return answers.classify(self.model, text, _threshold(min_probability))
 
     def classify_many(
         self,
@@ -149,8 +163,7 @@ class Classifier:
     ) -> Iterator[Prediction]:
         """Predictions in order, made lazily, a batch at a time."""
         threshold = _threshold(min_probability)
-        scored = scoring.score_many(self._model, _many(texts), executor)
-        return (predict(scores, threshold) for scores in scored)
+        return answers.classify_many(self.model, _many(texts), threshold, executor)
 
     def classify_table(
         self,
@@ -159,6 +172,8 @@ class Classifier:
         id: str = "id",
         text: str | Sequence[str],
         into: str,
+        fields: Sequence[str] | None = None,
+        probability_into: str | None = None,
         label: str | None = None,
         where: str | None = None,
         table_db: "Location | None" = None,
@@ -169,17 +184,17 @@ class Classifier:
         It may not be the `label` column, nor one that `sync` or `track` has learned from.
         """
         threshold = _threshold(min_probability)
-        selection = Selection(table, id, _names(text), where, table_db)
-        return tables.fill(self._model, selection, into, label, threshold)
+        selection = Selection(table, id, text, fields, where, table_db)
+        return filling.fill(self.model, selection, into, label, threshold, probability_into)
 
     def explain(self, text: Document, *, top: int = 3) -> Explanation:
         """The prediction, and each token's part in the scores of the `top` labels."""
-        return explanation.explain(self._model, text, check_count(top, "number of labels", 1))
+        return explanation.explain(self.model, text, check_count(top, "number of labels", 1))
 
     def explain_label(self, label: str, *, top: int = 20) -> list[TellingToken]:
         """The tokens most telling of a label."""
         return explanation.telling_tokens(
-            self._model, label, check_count(top, "number of tokens", 1)
+            self.model, label, check_count(top, "number of tokens", 1)
         )
 
     def evaluate(
@@ -192,7 +207,7 @@ class Classifier:
     ) -> Evaluation:
         """Measure the model on (text, label) pairs that it has not learned."""
         threshold = _threshold(min_probability)
-        return trials.evaluate(self._model, _many(examples), threshold, ignore_case, executor)
+        return trials.evaluate(self.model, _many(examples), threshold, ignore_case, executor)
 
     def calibrate(
         self,
@@ -202,58 +217,68 @@ class Classifier:
         ignore_case: bool = False,
     ) -> Calibration:
         """Fit the probabilities to held-out pairs, and store the threshold for a `precision`."""
-        precision = None if precision is None else check_share(precision, "precision")
-        return trials.calibrate(self._model, _many(examples), precision, ignore_case)
+        return trials.calibrate(self.model, _many(examples), _precision(precision), ignore_case)
 
     def sql(self, text: Document = "") -> str:
         """The statement that scores this document, ready to run in a SQL client."""
-        with self._model.inspecting() as (store, row):
-            settings = self._model.settings_of(row)
-            return group_by.printable(
-                store.sql, row.name, settings, Counter(settings.tokenizer.tokens(text))
-            )
+        with self.model.inspecting() as (store, row):
+            setup = self.model.setup_of(row)
+            frequencies = single.Bag(setup, text).frequencies
+            return group_by.printable(store.sql, row, setup.formula, frequencies)
+
+    def settings(self) -> Settings | None:
+        """What is stored with the model; None if there is no model yet."""
+        row = self.model.find()
+        return row.settings() if row else None
 
     def info(self) -> Info:
         """The model's settings and size. Reads all of it; `labels` is cheap."""
-        return upkeep.info(self._model)
+        return summary.info(self.model)
 
     def labels(self) -> dict[str, int]:
         """Documents by label; empty if there is no model yet."""
-        return upkeep.label_sizes(self._model)
+        return summary.label_sizes(self.model)
 
     def rename_label(self, old: str, new: str) -> None:
         """Rename a label. If `new` exists, the two merge."""
-        upkeep.rename_label(self._model, old, new)
+        reshape.rename_label(self.model, old, new)
 
     def drop_label(self, label: str) -> None:
         """Remove a label and all that was learned under it."""
-        upkeep.drop_label(self._model, label)
+        reshape.drop_label(self.model, label)
 
-    def set_method(self, method: str) -> None:
-        """Store the method that scores the model when no other is asked for."""
-        upkeep.set_method(self._model, method)
+    def set_method(self, method: str) -> int:
+        """Store the method that scores the model when no other is asked for.
 
-    def drop(self) -> None:
+        For "adaptive", build the weights afresh from the stored documents, and return their number.
+        """
+        return reshape.set_method(self.model, method)
+
+    def drop(self, *, missing_ok: bool = False) -> None:
         """Remove the model."""
-        upkeep.drop(self._model)
+        reshape.drop(self.model, missing_ok=missing_ok)
 
     def check(self) -> list[str]:
         """Where totals, vocabulary or stored documents differ from the counts; empty if nowhere."""
-        return audit.check(self._model)
+        return audit.check(self.model)
 
     def export(self, file: str | os.PathLike[str] | IO[bytes]) -> None:
         """Write the model as JSON Lines, to a path or a binary file."""
-        transfer.export(self._model, file)
+        export.export(self.model, file)
 
     def import_(
-        self, path: str | os.PathLike[str], *, merge: bool = False, replace: bool = False
+        self,
+        path: str | os.PathLike[str] | IO[bytes],
+        *,
+        merge: bool = False,
+        replace: bool = False,
     ) -> None:
         """Read an export, or a mongoexport of counts, into this model: all of it or none."""
-        transfer.import_(self._model, path, merge=merge, replace=replace)
+        importing.import_(self.model, path, merge=merge, replace=replace)
 
     def close(self) -> None:
         """Close the connections that sqlnb opened. A later call opens new ones."""
-        self._model.database.close()
+        self.model.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -262,7 +287,7 @@ class Classifier:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<sqlnb.Classifier {self._model.name!r} in {self._model.database}>"
+        return f"<sqlnb.Classifier {self.model.name!r} in {self.model.database}>"
 
 
 def _weight(weight: int) -> int:
@@ -273,10 +298,8 @@ def _threshold(probability: float | None) -> float | None:
     return None if probability is None else check_share(probability, "minimum probability")
 
 
-def _names(columns: str | Sequence[str]) -> Sequence[str]:
-    if not columns:
-        raise InputError("Name at least one text column.")
-    return [columns] if isinstance(columns, str) else columns
+def _precision(precision: float | None) -> float | None:
+    return None if precision is None else check_share(precision, "precision")
 
 
 def _many(items: Iterable[Any]) -> Iterable[Any]:

@@ -4,7 +4,7 @@ Workers only count; the client writes their merged counts in one transaction. So
 Dask runs twice never counts twice, and a worker needs no access to the database to train.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from sqlnb.classifier import Classifier
@@ -14,8 +14,9 @@ from sqlnb.learn.spool import Spool, pieces
 from sqlnb.learn.tally import Tally, count_all
 from sqlnb.learn.training import Trained
 from sqlnb.predict.prediction import Prediction
-from sqlnb.text.example import check_example
-from sqlnb.text.tokenizers import tokenizer_named
+from sqlnb.settings import Settings
+from sqlnb.text.example import check_example, label_of_cell
+from sqlnb.text.record import Document, from_columns
 from sqlnb.values import as_text, check_source
 
 try:
@@ -34,27 +35,27 @@ def train(
     text: str = "text",
     label: str = "label",
     id: str | None = None,
+    fields: Sequence[str] | None = None,
     source: str = "",
     replace: bool = False,
 ) -> Trained:
     """Learn a bag of (text, label[, id]), or these columns of a dataframe: all of it or none.
 
-    A dataframe's rows with no label are skipped.
+    A dataframe's rows with no label are skipped. `fields` are by default the model's.
     """
-    model = nb._model
-    settings = model.settings_of(model.find(), replacing=replace)
-    count: Callable[..., Tally] = _count_examples
-    if not isinstance(data, Bag):
-        count, data = _count_rows, _columns(data, text, label, *([id] if id else []))
-    tallies = [
-        delayed(count)(part, settings.tokenizer.name, check_source(source))
-        for part in data.to_delayed()
-    ]
+    settings = nb.model.settings_of(nb.model.find(), replacing=replace)
+    counter = _Counter(settings, check_source(source))
+    if isinstance(data, Bag):
+        tallies = [delayed(counter.examples)(part) for part in data.to_delayed()]
+    else:
+        fields = settings.fields if fields is None else fields
+        data = _columns(data, text, label, *([id] if id else []), *fields)
+        tallies = [delayed(counter.rows)(p, text, label, id, fields) for p in data.to_delayed()]
     while len(tallies) > 1:  # in order, so that the last word on an id is the input's last
         tallies = [
             delayed(_merge)(tallies[at : at + _FAN_IN]) for at in range(0, len(tallies), _FAN_IN)
         ]
-    return training.write(model, settings, Spool(pieces(tallies[0].compute())), replace=replace)
+    return training.write(nb.model, settings, Spool(pieces(tallies[0].compute())), replace=replace)
 
 
 def classify(
@@ -64,33 +65,42 @@ def classify(
 
     Each worker opens the database itself, so `nb` needs a path or URL that they can all reach.
     """
-    if not nb._model.database.is_shareable:
+    if not nb.model.database.is_shareable:
         raise InputError("Workers cannot share this database; give the Classifier a path or URL.")
-    nb._model.require()
+    model = nb.model
+    settings = model.settings_of(model.find() if model.wishes.base else model.require())
     if isinstance(data, Bag):
         return data.map_partitions(_classify_texts, nb, min_probability)
-    _columns(data, text)
+    _columns(data, text, *settings.fields)
     if taken := {"predicted_label", "probability"}.intersection(data.columns):
         raise InputError(f"The dataframe already has a column {taken.pop()!r}; rename it.")
-    meta = _classify_rows(data._meta, nb, text, min_probability)
-    return data.map_partitions(_classify_rows, nb, text, min_probability, meta=meta)
+    given = nb, text, settings.fields, settings.multilabel, min_probability
+    types = {"predicted_label": object if settings.multilabel else "string", "probability": float}
+    return data.map_partitions(_classify_rows, *given, types, meta=dict(data.dtypes) | types)
 
 
 def _columns(frame: Any, *names: str) -> Any:
     if missing := [name for name in names if name not in getattr(frame, "columns", ())]:
         raise InputError(f"Expected a Dask bag, or a dataframe with a column {missing[0]!r}.")
-    return frame[list(names)]
+    return frame[list(dict.fromkeys(names))]
 
 
-def _count_examples(examples: Any, tokenizer: str, source: str) -> Tally:
-    return count_all(map(check_example, examples), tokenizer_named(tokenizer), source, 1)
+class _Counter:
+    def __init__(self, settings: Settings, source: str) -> None:
+        self.settings, self.source = settings, source
 
+    def examples(self, examples: Iterable[Any]) -> Tally:
+        return count_all(map(check_example, examples), self.settings, self.source)
 
-def _count_rows(frame: Any, tokenizer: str, source: str) -> Tally:
-    rows = zip(*(_as_texts(frame.iloc[:, at]) for at in range(frame.shape[1])), strict=True)
-    tally = _count_examples((row for row in rows if row[1].strip()), tokenizer, source)
-    tally.skipped = len(frame) - tally.learned.total()
-    return tally
+    def rows(
+        self, frame: Any, text: str, label: str, id: str | None, fields: Sequence[str]
+    ) -> Tally:
+        labels = (label_of_cell(cell, self.settings.multilabel) for cell in _cells(frame[label]))
+        ids = [map(as_text, _cells(frame[id]))] if id else []
+        rows = list(zip(_documents(frame, text, fields), labels, *ids, strict=True))
+        tally = self.examples(row for row in rows if row[1] is not None)
+        tally.skipped += sum(row[1] is None for row in rows)
+        return tally
 
 
 def _merge(tallies: Iterable[Tally]) -> Tally:
@@ -106,13 +116,27 @@ def _classify_texts(
     return list(nb.classify_many(texts, min_probability=threshold))
 
 
-def _classify_rows(frame: Any, nb: Classifier, text: str, threshold: float | None) -> Any:
-    answers = _classify_texts(_as_texts(frame[text]), nb, threshold)
+def _classify_rows(
+    frame: Any,
+    nb: Classifier,
+    text: str,
+    fields: Sequence[str],
+    multilabel: bool,
+    threshold: float | None,
+    types: dict[str, Any],
+) -> Any:
+    answers = _classify_texts(_documents(frame, text, fields), nb, threshold)
     return frame.assign(
-        predicted_label=[answer.label for answer in answers],
+        predicted_label=[answer.labels if multilabel else answer.label for answer in answers],
         probability=[answer.probability or None for answer in answers],
-    ).astype({"predicted_label": "string", "probability": "float64"})
+    ).astype(types)
 
 
-def _as_texts(column: Any) -> Iterable[str]:
-    return map(as_text, column.astype(object).where(column.notna(), None))
+def _documents(frame: Any, text: str, fields: Sequence[str]) -> Iterator[Document]:
+    for cell, *values in zip(*(_cells(frame[name]) for name in (text, *fields)), strict=True):
+        yield from_columns([cell], dict(zip(fields, values, strict=True)))
+
+
+def _cells(column: Any) -> Iterable[object]:
+    cells: Iterable[object] = column.astype(object).where(column.notna(), None)
+    return cells

@@ -13,6 +13,10 @@ class ModelError(Error):
     """The request conflicts with what the model holds, or there is no such model."""
 
 
+class NoModelError(ModelError):
+    """There is no model of that name."""
+
+
 class SchemaError(Error):
     """The tables are missing, or belong to another version of sqlnb."""
 

@@ -1,118 +1,172 @@
-"""A handle on one named model: its settings, and the ways into its tables."""
+"""A handle on one named model: the ways to read it, and the lock for changing it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from sqlnb.errors import BusyError, ModelError
-from sqlnb.store import catalog, migrate
+from sqlnb.errors import BusyError, DatabaseError, Error, InputError, ModelError, NoModelError
+from sqlnb.methods import Formula, formula_of
+from sqlnb.settings import Settings, Wishes
+from sqlnb.store import catalog, revisions
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Database, Store
-from sqlnb.store.group_by import Settings
-from sqlnb.store.methods import DEFAULT_METHOD, check_method
-from sqlnb.text.tokenizers import DEFAULT_TOKENIZER, Tokenizer, stored_tokenizer, tokenizer_named
+from sqlnb.store.schema import REVISION
 from sqlnb.values import check_name
 
 T = TypeVar("T")
 
+_NO_WISHES = Wishes()
+_MOST_HINTS = 10_000
+
+
+class Setup(NamedTuple):
+    """How a model scores: its row as it was last read, under the caller's wishes."""
+
+    row: ModelRow
+    settings: Settings
+    method: str
+    formula: Formula
+
+
+# Apps make a new classifier for each request, so what was read last is kept for the process.
+# It is only a hint: each statement that relies on it also confirms it.
+_hints: dict[Hashable, Setup] = {}
+
 
 class Model:
     def __init__(
-        self, database: Database, name: str, tokenizer: str | None, method: str | None
+        self, database: Database, name: str, wishes: Wishes = _NO_WISHES, *, cache: bool = False
     ) -> None:
-        self.database = database
+        self.database, self.wishes, self.cache = database, wishes, cache
         self.name = check_name(name, "model name")
-        self.tokenizer = None if tokenizer is None else tokenizer_named(tokenizer)
-        self.method = None if method is None else check_method(method)
-        self._settings: Settings | None = None  # the only cache; each statement confirms it
+        if wishes.base == name:
+            raise InputError(f"Model {name!r} cannot be its own base.")
 
     def find(self) -> ModelRow | None:
         if not self.database.exists():
             return None
         with self.database.reading() as store:
-            return catalog.find(store, self.name) if migrate.is_ready(store) else None
+            revision = revisions.readable(store)
+            return catalog.find(store, self.name, revision) if revision else None
+
+    def require(self) -> ModelRow:
+        if (row := self.find()) is None:
+            raise self._missing()
+        return row
 
     def settings_of(self, row: ModelRow | None, *, replacing: bool = False) -> Settings:
         """The stored settings, or those that a new model would get."""
-        if row is None or (replacing and self.tokenizer):
-            tokenizer = self.tokenizer or DEFAULT_TOKENIZER
-        else:
-            tokenizer = stored_tokenizer(row.tokenizer, row.tokenizer_version)
-        if self.tokenizer and self.tokenizer.name != tokenizer.name:
-            raise ModelError(
-                f"Model {self.name!r} uses the tokenizer {tokenizer.name!r}, not "
-                f"{self.tokenizer.name!r}. Leave the tokenizer out, or replace the model."
-            )
-        method = self.method or (row.method if row else DEFAULT_METHOD)
-        return Settings(tokenizer, check_method(row.method if row else method), method)
+        if row is None:
+            return self.wishes.for_new()
+        if replacing:
+            return self.wishes.for_new(row.settings())
+        return self.wishes.for_stored(self.name, row.settings())
 
-    def likely_tokenizer(self) -> Tokenizer:
-        """A guess that costs no statement."""
-        return (self._settings or self.settings_of(None)).tokenizer
+    def setup_of(self, row: ModelRow) -> Setup:
+        settings = self.settings_of(row)
+        method = self.wishes.method or settings.method
+        return Setup(row, settings, method, formula_of(method, settings.multilabel))
 
-    def compute(self, function: Callable[[], T]) -> T:
-        """Run heavy work that needs no database. The async front moves it off the event loop."""
-        return function()
-
-    def query(self, statement: Callable[[Settings, Store], T | None]) -> T | None:
-        """Run a statement that finds nothing under outdated settings. None if untrained."""
-        settings = self._settings
-        result = self.database.query(partial(statement, settings)) if settings else None
-        while result is None:
-            row = self.find()
-            if row is None or not row.vocabulary:
-                self._settings = None
+    def attempt(self, read: Callable[[Setup], T | None]) -> T | None:
+        """Run a read that gives None under an outdated setup. None if there is nothing to read."""
+        tried, failure = _hints.get(self._key()), None
+        if tried:
+            try:
+                if (result := read(tried)) is not None:
+                    return result
+            except (InputError, DatabaseError) as error:  # perhaps only because it is outdated
+                failure = error
+        while True:
+            try:
+                setup = self._refresh()
+            except DatabaseError as error:
+                raise failure or error  # noqa: B904 (the first one tells the cause)
+            if setup is None or not setup.row.vocabulary:
                 return None
-            outdated, settings = settings, self.settings_of(row)
-            self._settings = settings
-            result = self.database.query(partial(statement, settings))
-            if settings == outdated:
-                break
-        return result
+            if failure and tried and setup.row.edition == tried.row.edition:
+                raise failure
+            if (result := read(setup)) is not None or (tried and setup.row == tried.row):
+                return result
+            tried, failure = setup, None
 
-    def require(self) -> ModelRow:
-        with self._existing(self.database.reading) as (_, row):
-            return row
+    def prepare(self, count: Callable[[Settings], T]) -> tuple[Settings, T]:
+        """Do work under the likely settings, which the caller must confirm under the lock."""
+        if hint := _hints.get(self._key()):
+            try:
+                return hint.settings, count(hint.settings)
+            except Error:
+                pass  # raised again below, unless the hint was outdated
+        setup = self._refresh()
+        settings = setup.settings if setup else self.settings_of(None)
+        return settings, count(settings)
 
     @contextmanager
     def inspecting(self) -> Iterator[tuple[Store, ModelRow]]:
         """One consistent view of a model that must exist."""
         with self._existing(self.database.snapshot) as (store, row):
             yield store, row
-            if self.database.borrowed and catalog.find(store, self.name) != row:
+            if self.database.borrowed and catalog.find(store, self.name, row.revision) != row:
                 raise BusyError(f"Model {self.name!r} changed while it was read; try again.")
 
     @contextmanager
     def changing(self) -> Iterator[tuple[Store, ModelRow]]:
         """Lock a model that must exist, and save its row afterwards."""
-        with self._existing(self.database.writing, lock=True) as (store, row):
+        with self._existing(self.database.writing, lock=True) as (store, row), _saved(store, row):
             yield store, row
-            catalog.save(store, row)
 
     @contextmanager
     def learning(self, settings: Settings | None = None) -> Iterator[tuple[Store, ModelRow]]:
-        """Lock the model, creating it and the tables if need be. The caller saves its row."""
+        """`changing`, but the model and the tables are made if need be."""
         with self.database.writing() as store:
-            migrate.ensure_tables(store, borrowed=self.database.borrowed)
-            row = catalog.find(store, self.name, lock=True)
-            if row is None:
-                settings = settings or self.settings_of(None)
-                row = catalog.create(store, self.name, settings.tokenizer, settings.method)
-            yield store, row
+            revisions.ensure_writable(store, self.database)
+            row = catalog.find(store, self.name, REVISION, lock=True)
+            row = row or catalog.create(
+                store, self.name, REVISION, settings or self.settings_of(None)
+            )
+            with _saved(store, row):
+                if self.wishes.base not in (None, row.base):
+                    self._lean(store, row, self.wishes.base or "")
+                yield store, row
+
+    def _lean(self, store: Store, row: ModelRow, base: str) -> None:
+        if base and catalog.find(store, base, REVISION) is None:
+            raise NoModelError(f"There is no model {base!r} in {self.database} to be the base.")
+        row.base = base
 
     @contextmanager
     def _existing(
         self, transaction: Callable[[], AbstractContextManager[Store]], *, lock: bool = False
     ) -> Iterator[tuple[Store, ModelRow]]:
-        names: list[str] = []
         if self.database.exists():
             with transaction() as store:
-                if migrate.is_ready(store):
-                    if row := catalog.find(store, self.name, lock=lock):
-                        yield store, row
-                        return
-                    names = [repr(name) for name, *_ in catalog.summaries(store)]
-        shown = ", ".join([*names[:20], "..."] if len(names) > 20 else names)
-        remedy = f"its models are {shown}" if names else "it has none yet, so train one"
-        raise ModelError(f"There is no model {self.name!r} in {self.database}; {remedy}.")
+                revision = revisions.readable(store)
+                if revision and lock and revision < REVISION:
+                    revisions.ensure_writable(store, self.database)
+                    revision = REVISION
+                if revision and (row := catalog.find(store, self.name, revision, lock=lock)):
+                    yield store, row
+                    return
+        raise self._missing()
+
+    def _missing(self) -> ModelError:
+        return NoModelError(f"There is no model {self.name!r} in {self.database}.")
+
+    def _key(self) -> Hashable:
+        return self.database.identity, self.name, self.wishes
+
+    def _refresh(self) -> Setup | None:
+        _hints.pop(self._key(), None)
+        if (row := self.find()) is None:
+            return None
+        if len(_hints) >= _MOST_HINTS:
+            _hints.clear()
+        setup = _hints[self._key()] = self.setup_of(row)
+        return setup
+
+
+@contextmanager
+def _saved(store: Store, row: ModelRow) -> Iterator[None]:
+    before = row.stored()
+    yield
+    if row.stored() != before:
+        catalog.save(store, row)

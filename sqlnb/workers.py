@@ -51,3 +51,18 @@ def work(function: Callable[[T], R], chunks: Iterable[T], executor: Executor | N
     finally:
         for future in pending:
             future.cancel()
+
+
+def paired(
+    function: Callable[[T], R], chunks: Iterable[T], executor: Executor | None
+) -> Iterator[tuple[T, R]]:
+    """`work`, with each chunk beside its result. `tee` would hold on to dozens of chunks."""
+    waiting: deque[T] = deque()
+
+    def noted() -> Iterator[T]:
+        for chunk in chunks:
+            waiting.append(chunk)
+            yield chunk
+
+    for result in work(function, noted(), executor):
+        yield waiting.popleft(), result

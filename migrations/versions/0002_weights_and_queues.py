@@ -16,7 +16,7 @@ def upgrade(op: Operations, schema: str | None) -> None:
     serial = sa.BigInteger() if postgres else sa.Integer()
 
     for table, column, type_, default in [
-        ("sqlnb_version", "works_with", sa.Text(), revision),
+        ("sqlnb_version", "works_with", sa.Text(), ""),  # for a later revision to declare
         ("sqlnb_models", "multilabel", sa.Integer(), "0"),
         ("sqlnb_models", "fields", sa.Text(), "[]"),
         ("sqlnb_models", "base", sa.Text(), ""),

@@ -9,10 +9,10 @@ from typer import Argument, BadParameter, Context, Exit, Option
 from sqlnb.cli import options, views
 from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import as_json, confirm, counted, report, safe, say, table
-from sqlnb.manage import upkeep
+from sqlnb.manage import summary
+from sqlnb.methods import METHODS
 from sqlnb.store import migrate
 from sqlnb.store.connection import urls
-from sqlnb.store.methods import METHODS
 from sqlnb.store.schema import REVISION
 
 
@@ -26,7 +26,7 @@ def info(target: Target) -> None:
 
 def models(target: Target) -> None:
     """List the models in the database."""
-    found = upkeep.models(target.db, schema=target.schema)
+    found = summary.models(target.db, schema=target.schema)
     if not found:
         say("There are no models yet; make one with `sqlnb train`.")
     elif target.json:
@@ -84,9 +84,21 @@ def drop_label(target: Target, context: Context, label: str, yes: options.Yes = 
 def method(
     target: Target, name: Annotated[str, Argument(help=f"One of: {', '.join(METHODS)}.")]
 ) -> None:
-    """Change a model's stored scoring method."""
-    target.open().set_method(name)
-    report(target.json, {"method": name}, f"Model {target.model!r} now scores with {name}.")
+    """Change a model's stored scoring method.
+
+    For adaptive, this also builds the weights afresh from the documents that have ids.
+    """
+    nb = target.open()
+    built = nb.set_method(name)
+    sentence = f"Model {target.model!r} now scores with {name}."
+    if name == "adaptive":
+        sentence += f" Its weights were built from {counted(built, 'stored document')}."
+    report(target.json, {"method": name}, sentence)
+    if name == "adaptive" and (found := nb.info()).documents > found.documents_by_id:
+        say(
+            "Documents without an id are not stored, so they only give their counts. To learn "
+            "weights from them too, train again with --replace --method adaptive."
+        )
 
 
 def drop(target: Target, yes: options.Yes = False) -> None:

@@ -145,7 +145,7 @@ def _lines(predictions: Iterable[Prediction], json: bool, top: int | None) -> It
                 name: dict(islice(getattr(answer, name).items(), top))
                 for name in ("probabilities", "scores")
             }
-            yield as_json(vars(answer) | ranked)
+            yield as_json(answer.as_dict() | ranked)
         elif top and answer.probabilities:
             best = [
                 f"{safe(label)}\t{p:.3f}" for label, p in islice(answer.probabilities.items(), top)

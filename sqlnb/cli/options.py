@@ -7,7 +7,8 @@ from typer import Argument, BadParameter, Option
 
 from sqlnb.classifier import Classifier
 from sqlnb.errors import ModelError
-from sqlnb.store.methods import METHODS
+from sqlnb.manage.summary import models
+from sqlnb.methods import METHODS
 from sqlnb.text.tokenizers import TOKENIZERS
 
 
@@ -44,6 +45,10 @@ TableDb = Annotated[
     str | None,
     Option("--table-db", envvar="SQLNB_TABLE_DB", help="The table's database, if not --db."),
 ]
+Base = Annotated[
+    str | None,
+    Option(metavar="MODEL", help="Another model to lean on while this one is young; '' for none."),
+]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 
 
@@ -58,19 +63,43 @@ class Target:
     ] = None
     json: Annotated[bool, Option("--json", help="Print results as JSON, an object a line.")] = False
 
-    def open(self, tokenizer: str | None = None, method: str | None = None) -> Classifier:
+    def open(
+        self,
+        tokenizer: str | None = None,
+        method: str | None = None,
+        *,
+        multilabel: bool = False,
+        base: str | None = None,
+        cache: bool = False,
+    ) -> Classifier:
         return Classifier(
-            self.db, self.model, tokenizer=tokenizer, method=method, schema=self.schema
+            self.db,
+            self.model,
+            tokenizer=tokenizer,
+            method=method,
+            schema=self.schema,
+            multilabel=multilabel or None,
+            base=base,
+            cache=cache,
         )
 
     def existing(self, method: str | None = None) -> Classifier:
         """The library answers for a model that is not there yet; a command fails."""
         nb = self.open(method=method)
-        nb._model.require()
+        nb.model.require()
         return nb
 
-    def trained(self, method: str | None) -> Classifier:
-        nb = self.existing(method)
-        if not nb.labels():
+    def trained(
+        self, method: str | None, *, base: str | None = None, cache: bool = False
+    ) -> Classifier:
+        """One that can answer: from its own documents, or from its base's."""
+        nb = self.open(method=method, base=base, cache=cache)
+        if not base and not (row := nb.model.require()).vocabulary and not row.base:
             raise ModelError(f"Model {self.model!r} holds no documents; train it first.")
         return nb
+
+    def known_models(self) -> str:
+        """For the message about a missing one. The library keeps others' names to itself."""
+        names = [repr(found.name) for found in models(self.db, schema=self.schema)]
+        shown = ", ".join([*names[:20], "..."] if len(names) > 20 else names)
+        return f"Its models are {shown}." if names else "It has none yet, so train one."

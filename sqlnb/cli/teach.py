@@ -14,7 +14,8 @@ from sqlnb.cli.layout import Layout
 from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import counted, progress, report, say
 from sqlnb.errors import InputError
-from sqlnb.learn.training import Trained, lopsided
+from sqlnb.learn.training import Trained
+from sqlnb.manage.summary import lopsided
 from sqlnb.text.example import Example
 
 
@@ -70,7 +71,7 @@ def train(
             say(warning)
         if len(labels) == 1:
             say("The model has one label so far; it answers once it has two.")
-        if method and (stored := nb._model.require().method) != method:
+        if method and (stored := nb.model.require().method) != method:
             say(f"The model keeps its method, {stored}; change it with `sqlnb method {method}`.")
 
 

@@ -1,7 +1,7 @@
 """Results as people read them."""
 
 from sqlnb.cli.terminal import bar, counted, safe, table
-from sqlnb.manage.upkeep import Info
+from sqlnb.manage.summary import Info
 from sqlnb.measure.evaluation import Evaluation
 from sqlnb.predict.explanation import Explanation, TellingToken
 from sqlnb.predict.prediction import Prediction
@@ -107,7 +107,12 @@ def info(found: Info) -> None:
         "size": f"{counted(found.counts, 'count')}, about {found.bytes / 1e6:,.2f} MB of data",
         "updated": found.updated_at,
     }
-    table(["", ""], facts.items())
+    extras = {
+        "labels": "any number a document" if found.multilabel else "",
+        "fields": ", ".join(found.fields),
+        "base": found.base,
+    }
+    table(["", ""], [*facts.items(), *(fact for fact in extras.items() if fact[1])])
     print()
     labels(found.labels)
 

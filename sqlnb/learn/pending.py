@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sqlnb.model import Model
-from sqlnb.store import catalog
+from sqlnb.settings import Settings
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
-from sqlnb.store.group_by import Settings
 
 
 @contextmanager
@@ -17,4 +16,8 @@ def locked(
     """Lock the model, which is made with `settings` if need be, and save its row afterwards."""
     with model.changing() if must_exist else model.learning(settings) as (store, row):
         yield store, row
-        catalog.save(store, row)
+
+
+def concerns(model: Model) -> bool:
+    """Whether there is anything of this model to forget or drop."""
+    return model.find() is not None

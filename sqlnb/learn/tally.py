@@ -1,84 +1,18 @@
 """Count documents in memory, a bounded batch at a time. Knows no database."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import NamedTuple, Self, TypeAlias
+from typing import Self
 
-import orjson
-
-from sqlnb.text.example import Example
-from sqlnb.text.record import digest, size_of
-from sqlnb.text.tokenizers import Tokenizer
+from sqlnb import workers
+from sqlnb.lessons import Counts, Key, Lesson, Tokens, labels_taught, tokens_json
+from sqlnb.settings import Settings
+from sqlnb.text.example import Example, respelled
+from sqlnb.text.record import Record, digest, size_of
 
 BATCH_DOCUMENTS = 20_000
 BATCH_COUNTS = 750_000
-
-Key: TypeAlias = tuple[str, str]  # source and id
-
-
-class Lesson(NamedTuple):
-    """What one document with an id teaches."""
-
-    label: str
-    weight: int
-    tokens: str  # JSON
-    digest: str
-    date: datetime | None
-
-
-def tokens_json(tokens: list[str] | Mapping[str, int]) -> str:
-    """A lesson's `tokens`, spelled one way so that equal counts compare equal."""
-    return orjson.dumps(Counter(tokens), option=orjson.OPT_SORT_KEYS).decode()
-
-
-@dataclass
-class Counts:
-    """Signed counts of tokens and documents, by label."""
-
-    tokens: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    documents: Counter[str] = field(default_factory=Counter)
-
-    def add(self, label: str, tokens: list[str] | Mapping[str, int], times: int) -> None:
-        counts = self.tokens[label]
-        if isinstance(tokens, list) and times == 1:
-            counts.update(tokens)
-        else:
-            held = counts.get
-            for token, n in (Counter(tokens) if isinstance(tokens, list) else tokens).items():
-                counts[token] = held(token, 0) + n * times
-        self.documents[label] += times
-
-    def add_lesson(self, lesson: Lesson, sign: int) -> None:
-        self.add(lesson.label, orjson.loads(lesson.tokens), sign * lesson.weight)
-
-    def merge(self, other: Self, spellings: Mapping[str, str] = {}) -> None:
-        for label, documents in other.documents.items():
-            spelled = spellings.get(label, label)
-            self.tokens[spelled].update(other.tokens[label])
-            self.documents[spelled] += documents
-
-    def __getstate__(self) -> tuple[bytes, Counter[str]]:
-        return orjson.dumps(self.tokens), self.documents  # several times quicker than pickle
-
-    def __setstate__(self, state: tuple[bytes, Counter[str]]) -> None:
-        tokens = {label: Counter(counts) for label, counts in orjson.loads(state[0]).items()}
-        self.tokens, self.documents = defaultdict(Counter, tokens), state[1]
-
-    def by_sign(self) -> tuple[dict[str, Mapping[str, int]], dict[str, Mapping[str, int]]]:
-        """The positive counts and the negative ones, each by label."""
-        gains: dict[str, Mapping[str, int]] = {}
-        losses: dict[str, Mapping[str, int]] = {}
-        for label, counts in self.tokens.items():
-            if counts and min(counts.values()) > 0:
-                gains[label] = counts
-                continue
-            if gain := +counts:
-                gains[label] = gain
-            if loss := {token: n for token, n in counts.items() if n < 0}:
-                losses[label] = loss
-        return gains, losses
 
 
 @dataclass
@@ -86,66 +20,93 @@ class Tally:
     """A batch of counted documents. Counts add, so tallies from anywhere can be merged."""
 
     counts: Counts = field(default_factory=Counts)  # of the documents without an id
+    nameless: Counter[tuple[str, ...]] = field(default_factory=Counter)  # their number, by labels
+    to_step: list[Lesson] = field(default_factory=list)  # those documents, kept for `adaptive`
     lessons: dict[Key, Lesson | None] = field(default_factory=dict)  # None forgets the id
-    learned: Counter[str] = field(default_factory=Counter)
+    fields: set[str] = field(default_factory=set)
     skipped: int = 0
     lesson_counts: int = 0
 
-    def add(self, example: Example, tokenizer: Tokenizer, source: str, weight: int) -> None:
+    def add(
+        self, example: Example, tokens: Tokens, settings: Settings, source: str, weight: int
+    ) -> None:
         text, label, id, date = example
-        tokens = tokenizer.tokens(text)
-        if tokens:
-            self.learned[label] += 1
-        else:
+        labels = labels_taught(label, settings.multilabel)
+        if not tokens:
             self.skipped += 1
+        elif isinstance(text, Record):
+            self.fields.update(name for name, value in text.spelled.items() if value)
         if id is not None:
-            lesson = Lesson(label, weight, tokens_json(tokens), digest(text), date)
+            lesson = Lesson(labels, weight, tokens_json(tokens), digest(text), date)
             self.lessons[source, str(id)] = lesson if tokens else None
             self.lesson_counts += len(tokens)
         elif tokens:
-            self.counts.add(label, tokens, weight)
+            self.counts.add(labels, tokens, weight)
+            self.nameless[labels] += 1
+            if settings.method == "adaptive" and weight > 0:
+                self.to_step.append(Lesson(labels, weight, tokens_json(tokens)))
+                self.lesson_counts += len(tokens) // 10  # a JSON text is far smaller than a dict
+
+    def learned(self) -> Counter[tuple[str, ...]]:
+        """The number of documents by their labels, an id counting once."""
+        return self.nameless + Counter(lesson.labels for lesson in self.lessons.values() if lesson)
 
     def merge(self, later: Self) -> Self:
         self.counts.merge(later.counts)
+        self.nameless.update(later.nameless)
+        self.to_step += later.to_step
         self.lessons.update(later.lessons)
-        self.learned.update(later.learned)
+        self.fields |= later.fields
         self.skipped += later.skipped
         self.lesson_counts += later.lesson_counts
         return self
 
     def respell(self, spellings: Mapping[str, str]) -> None:
+        def spelled(lesson: Lesson) -> Lesson:
+            return lesson._replace(labels=respelled(lesson.labels, spellings))
+
         counts, self.counts = self.counts, Counts()
         self.counts.merge(counts, spellings)
-        for key, lesson in self.lessons.items():
-            if lesson and lesson.label in spellings:
-                self.lessons[key] = lesson._replace(label=spellings[lesson.label])
+        self.to_step = list(map(spelled, self.to_step))
+        self.lessons = {key: lesson and spelled(lesson) for key, lesson in self.lessons.items()}
 
     def size(self) -> int:
         return self.lesson_counts + len(self.lessons) + sum(map(len, self.counts.tokens.values()))
 
     def is_full(self) -> bool:
-        return self.size() >= BATCH_COUNTS or self.learned.total() + self.skipped >= BATCH_DOCUMENTS
+        documents = self.nameless.total() + len(self.lessons) + self.skipped
+        return self.size() >= BATCH_COUNTS or documents >= BATCH_DOCUMENTS
 
 
 def count(
-    examples: Iterable[Example], tokenizer: Tokenizer, source: str, weight: int
+    examples: Iterable[Example], settings: Settings, source: str, weight: int = 1
 ) -> Iterator[Tally]:
     """Count checked examples into tallies of bounded size."""
-    tally, unmeasured = Tally(), 0
-    for example in examples:
-        tally.add(example, tokenizer, source, weight)
-        unmeasured += 500 + size_of(example.text)
-        if unmeasured > 100_000:  # measuring takes a look at every label
-            unmeasured = 0
-            if tally.is_full():
-                yield tally
-                tally = Tally()
+    tally = Tally()
+    # Measuring a tally takes a look at every label, so it is done once for a few documents.
+    for some in workers.chunks(examples, size_of_example, most=200, characters=100_000):
+        _add_all(tally, some, settings, source, weight)
+        if tally.is_full():
+            yield tally
+            tally = Tally()
     yield tally
 
 
-def count_all(examples: Iterable[Example], tokenizer: Tokenizer, source: str, weight: int) -> Tally:
+def count_all(
+    examples: Iterable[Example], settings: Settings, source: str, weight: int = 1
+) -> Tally:
     """One worker's share, whose size its caller bounds."""
-    tally = Tally()
-    for example in examples:
-        tally.add(example, tokenizer, source, weight)
+    _add_all(tally := Tally(), list(examples), settings, source, weight)
     return tally
+
+
+def _add_all(
+    tally: Tally, examples: list[Example], settings: Settings, source: str, weight: int
+) -> None:
+    tokenized = settings.tokenizer.tokens_of_many([example.text for example in examples])
+    for example, tokens in zip(examples, tokenized, strict=True):
+        tally.add(example, tokens, settings, source, weight)
+
+
+def size_of_example(example: Example) -> int:
+    return size_of(example.text)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from sqlnb.learn.tally import Counts
+from sqlnb.lessons import Counts
 from sqlnb.model import Model
 from sqlnb.store import documents, labels, scans
 from sqlnb.store.catalog import ModelRow
@@ -27,7 +27,7 @@ def _differences(store: Store, row: ModelRow) -> Iterator[str]:
 
     taught = Counts()
     for (source, id), lesson in documents.everything(store, row):
-        if lesson.label not in stated:
+        if lesson.labels[0] not in stated:
             yield f"document {id!r} of source {source!r} has a label that does not exist"
             continue
         try:
@@ -38,7 +38,7 @@ def _differences(store: Store, row: ModelRow) -> Iterator[str]:
     tokens: Counter[str] = Counter()
     tokens_by_id: Counter[str] = Counter()
     vocabulary, previous = 0, None
-    for token, label_id, count, by_id in scans.all_counts(store, row):
+    for token, label_id, count, by_id, _ in scans.all_counts(store, row):
         vocabulary += token != previous
         previous = token
         if (name := names.get(label_id)) is None:

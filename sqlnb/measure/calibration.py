@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlnb.errors import InputError
-from sqlnb.predict.prediction import Fit, Scores
+from sqlnb.predict import confidence
+from sqlnb.predict.confidence import Fit, Scores
 
 FEWEST_DOCUMENTS = 50
 _RIVALS = 50  # labels further down add next to nothing to a softmax
@@ -33,12 +34,15 @@ def calibrate(results: Iterable[tuple[Scores | None, str]], precision: float | N
     total, method, gaps, sizes, outcomes = 0, "", [], [], []
     for scored, label in results:
         total += 1
-        if scored and scored.known_tokens and len(scored.labels) > 1:
-            ranking, method = scored.ranking(), scored.method
-            scores = np.array(scored.scores)[ranking[:_RIVALS]]
-            gaps.append((scores - scores[0]) * scored.sharpness(ranking))
-            sizes.append(math.log(scored.size()))
-            outcomes.append(scored.labels[ranking[0]] == label)
+        if scored and scored.known_tokens and len(scored.panel.labels) > 1:
+            panel = scored.panel._replace(fit=Fit())
+            ranking, method = confidence.ranking(confidence.as_list(scored.values)), panel.method
+            scores = np.array(scored.values)[ranking[:_RIVALS]]
+            gaps.append(
+                (scores - scores[0]) * confidence.lead_of(scored._replace(panel=panel)).sharpness
+            )
+            sizes.append(math.log(confidence.size(panel, scored.evidence, scored.known_tokens)))
+            outcomes.append(panel.labels[ranking[0]] == label)
     if len(gaps) < FEWEST_DOCUMENTS:
         raise InputError(
             f"The sample is too small: the model can answer {len(gaps)} of its documents, and "

@@ -9,16 +9,18 @@ from typing import Any
 
 from sqlnb.errors import InputError
 from sqlnb.learn import training
-from sqlnb.manage import upkeep
+from sqlnb.manage import summary
 from sqlnb.measure import calibration
 from sqlnb.measure.calibration import Calibration
 from sqlnb.measure.evaluation import Evaluation, measure
+from sqlnb.methods import DEFAULT_METHOD
 from sqlnb.model import Model
-from sqlnb.predict import scoring
-from sqlnb.predict.prediction import Fit, Prediction, Scores, predict
+from sqlnb.predict import answers
+from sqlnb.predict.confidence import Fit, Scores
+from sqlnb.predict.prediction import Prediction, predict
+from sqlnb.settings import Wishes
 from sqlnb.store.connection.database import Database
-from sqlnb.store.methods import DEFAULT_METHOD
-from sqlnb.text.example import Example, check_example, respellings
+from sqlnb.text.example import Example, check_example, labels_of, respellings
 from sqlnb.text.record import Document
 from sqlnb.text.tokenizers import DEFAULT_TOKENIZER
 from sqlnb.values import check_count, check_share
@@ -51,11 +53,12 @@ def _scored(
     model: Model, examples: Iterable[Any], ignore_case: bool, executor: Executor | None
 ) -> Iterator[tuple[Document, str, Scores | None]]:
     model.require()
-    known = upkeep.label_sizes(model)
+    known = summary.label_sizes(model)
     spellings = {label.casefold(): label for label in sorted(known, reverse=True)}
     ahead, behind = tee(map(check_example, examples))
-    scored = scoring.score_many(model, (example.text for example in ahead), executor)
-    for scores, (text, label, *_) in zip(scored, behind, strict=True):
+    scored = answers.score_many(model, (example.text for example in ahead), executor)
+    for (scores, _), (text, label, *_) in zip(scored, behind, strict=True):
+        (label,) = labels_of(label, False)
         if ignore_case and label not in known:
             label = spellings.setdefault(label.casefold(), label)
         yield text, label, scores
@@ -74,10 +77,10 @@ def cross_validate(
     check_count(folds, "number of folds", 2, 100)
     if min_probability is not None:
         check_share(min_probability, "minimum probability")
-    valid = [check_example(example) for example in examples]
-    spellings = respellings(Counter(example.label for example in valid), []) if ignore_case else {}
-    latest = {example.id or position: example for position, example in enumerate(valid)}
-    dealt = [Example(text, spellings.get(label, label)) for text, label, *_ in latest.values()]
+    valid = [(labels_of(e.label, False)[0], e) for e in map(check_example, examples)]
+    spellings = respellings(Counter(label for label, _ in valid), []) if ignore_case else {}
+    latest = {e.id or position: (e.text, label) for position, (label, e) in enumerate(valid)}
+    dealt = [Example(text, spellings.get(label, label)) for text, label in latest.values()]
     if len(dealt) < folds:
         raise InputError(f"{folds} folds need at least {folds} documents; there are {len(dealt)}.")
     random.Random(0).shuffle(dealt)
@@ -85,17 +88,17 @@ def cross_validate(
 
     def results(scratch: Database, method: str) -> Iterator[tuple[Document, str, Prediction]]:
         for fold in range(folds):
-            model, held_out = Model(scratch, str(fold), None, method), dealt[fold::folds]
-            scored = scoring.score_many(model, (example.text for example in held_out))
-            for example, scores in zip(held_out, scored, strict=True):
-                yield example.text, example.label, predict(scores, min_probability)
+            model, held_out = Model(scratch, str(fold), Wishes(method=method)), dealt[fold::folds]
+            scored = answers.score_many(model, (example.text for example in held_out))
+            for example, (scores, _) in zip(held_out, scored, strict=True):
+                yield example.text, str(example.label), predict(scores, min_probability)
 
     evaluations = {}
     for tokenizer in tokenizers:
         scratch = Database(":memory:")
         for fold in range(folds):
             rest = (example for at, example in enumerate(dealt) if at % folds != fold)
-            training.train_many(Model(scratch, str(fold), tokenizer, None), rest, "", 1)
+            training.train_many(Model(scratch, str(fold), Wishes(tokenizer)), rest, "", 1)
         for method in methods:
             evaluations[tokenizer, method] = measure(results(scratch, method))
     return evaluations

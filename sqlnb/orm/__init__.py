@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapper, RelationshipProperty
 
 from sqlnb.errors import InputError
+from sqlnb.methods import check_method
 from sqlnb.orm.events import listen
 from sqlnb.orm.tracker import Getter, Tracker
-from sqlnb.store.methods import check_method
 from sqlnb.text.tokenizers import tokenizer_named
 from sqlnb.values import check_name
 

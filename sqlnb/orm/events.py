@@ -13,11 +13,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, SessionTransaction, object_session
 
-from sqlnb.learn import training
+from sqlnb.learn import writing
 from sqlnb.learn.tally import Tally
 from sqlnb.model import Model
 from sqlnb.orm.tracker import Tracker, forgiving
-from sqlnb.store import catalog
+from sqlnb.settings import Wishes
 from sqlnb.store.connection.database import Database
 from sqlnb.text.example import Example
 from sqlnb.values import check_id
@@ -134,18 +134,16 @@ def _learn(session: Session, pending: _Pending) -> None:
 
 def _apply(connection: sa.Connection, name: str, change: _Change) -> None:
     first = change.trackers[0]
-    model = Model(Database(connection, first.schema), name, first.tokenizer, first.method)
+    model = Model(Database(connection, first.schema), name, Wishes(first.tokenizer, first.method))
     if not change.learned and model.find() is None:
         return
     with model.learning() as (store, row):
-        tokenizer = model.settings_of(row).tokenizer
+        settings = model.settings_of(row)
         tally = Tally(lessons=dict.fromkeys(change.forgotten))
         for source, example in change.learned:
             with forgiving(example.id):
-                tally.add(example, tokenizer, source, 1)
-        columns = dict(row.label_columns)
+                tally.add(example, settings.tokenizer.tokens(example.text), settings, source, 1)
         for tracker in change.trackers:
             if (column := tracker.column(tracker.label)) is not None:
                 row.label_columns[tracker.source(connection)] = column.name
-        if training.apply(store, row, tally) or row.label_columns != columns:
-            catalog.save(store, row)
+        writing.apply(model, store, row, [tally])

@@ -1,26 +1,34 @@
 """Documents with an id: remember what each taught, so that it can be replaced or forgotten."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlnb.learn.tally import Counts, Key, Lesson
-from sqlnb.store import upsert
-from sqlnb.store.catalog import ModelRow, stamp
+import orjson
+
+from sqlnb.lessons import Counts, Key, Lesson
+from sqlnb.store import labels, upsert
+from sqlnb.store.catalog import ModelRow, added, stamp
 from sqlnb.store.connection.database import Store, to_json
 from sqlnb.values import as_moment
 
 _PAGE = 2_000
 
 
-def put(store: Store, model: ModelRow, lessons: Mapping[Key, Lesson | None]) -> tuple[int, bool]:
-    """Make each id teach its lesson, or nothing. Tells how many were known, if any changed."""
+class Put(NamedTuple):
+    known: int  # of the ids, before
+    taught: list[Lesson]  # those that say something new
+
+
+def put(store: Store, model: ModelRow, lessons: Mapping[Key, Lesson | None]) -> Put:
+    """Make each id teach its lesson, or nothing."""
     if not lessons:
-        return 0, False
-    known = _find(store, model, list(lessons))
+        return Put(0, [])
+    known = find(store, model, list(lessons))
     change = Counts()
     written: dict[Key, Lesson] = {}
     forgotten: list[Key] = []
+    taught: list[Lesson] = []
     for key, new in lessons.items():
         old = known.get(key)
         if new == old or (new and old and new._replace(date=new.date or old.date) == old):
@@ -30,6 +38,8 @@ def put(store: Store, model: ModelRow, lessons: Mapping[Key, Lesson | None]) -> 
         if new:
             change.add_lesson(new, 1)
             written[key] = new
+            if not old or old[:3] != new[:3]:
+                taught.append(new)
         else:
             forgotten.append(key)
     label_ids = upsert.add(store, model, change, by_id=True)
@@ -38,40 +48,78 @@ def put(store: Store, model: ModelRow, lessons: Mapping[Key, Lesson | None]) -> 
     if forgotten:
         delete = store.sql.delete(store.sql.documents, source="text", id="text")
         store.run(delete, model=model.id, keys=to_json(forgotten))
-    return len(known), bool(written or forgotten)
+    return Put(len(known), taught)
 
 
-def _find(store: Store, model: ModelRow, keys: list[Key]) -> dict[Key, Lesson]:
+def find(store: Store, model: ModelRow, keys: Sequence[Key]) -> dict[Key, Lesson]:
     sql, same_key = store.sql, "d.model_id = :model AND d.source = k.source AND d.id = k.id"
     rows = store.run(
-        f"""SELECT {_columns(store)}
+        f"""SELECT {_columns(store, model)}
             FROM {sql.rows(":keys", source="text", id="text")} AS k
             {sql.probe(sql.documents, "d", same_key)}""",
         model=model.id,
         keys=to_json(keys),
     )
-    return dict(map(_keyed_lesson, rows))
+    return dict(_lessons(store, model, rows))
 
 
-def _columns(store: Store) -> str:
+def everything(store: Store, model: ModelRow) -> Iterator[tuple[Key, Lesson]]:
+    last = ("", "")
+    while rows := store.run(
+        f"""SELECT {_columns(store, model)} FROM {store.sql.documents} AS d
+            WHERE {store.sql.after("source", "id")}
+            ORDER BY d.model_id, d.source, d.id LIMIT {_PAGE}""",
+        model=model.id,
+        source=last[0],
+        id=last[1],
+    ):
+        yield from _lessons(store, model, rows)
+        last = rows[-1][:2]
+
+
+def keys(
+    store: Store, model: ModelRow, *, source: str | None = None, before: datetime | None = None
+) -> list[Key]:
+    is_earlier = f"AND date < {store.sql.cast(':before', 'timestamptz')}" if before else ""
+    rows = store.run(
+        f"""SELECT source, id FROM {store.sql.documents}
+            WHERE model_id = :model {"" if source is None else "AND source = :source"} {is_earlier}
+            ORDER BY source, id""",
+        model=model.id,
+        before=before and stamp(before),
+        source=source,
+    )
+    return list(map(tuple, rows))
+
+
+def _columns(store: Store, model: ModelRow) -> str:
     label = f"SELECT name FROM {store.sql.labels} WHERE model_id = d.model_id AND id = d.label_id"
-    return f"d.source, d.id, ({label}), d.weight, d.tokens, d.digest, d.date"
+    tags, date = added("d.tag_ids", model.revision), store.sql.moment("d.date")
+    return f"d.source, d.id, ({label}), {tags}, d.weight, d.tokens, d.digest, {date}"
 
 
-def _keyed_lesson(row: Any) -> tuple[Key, Lesson]:
-    source, id, label, weight, tokens, digest, date = row
-    return (source, id), Lesson(label, weight, tokens, digest, as_moment(date))
+def _lessons(store: Store, model: ModelRow, rows: Sequence[Any]) -> Iterator[tuple[Key, Lesson]]:
+    found = labels.by_name(store, model) if rows and model.multilabel else {}
+    names = {label.id: name for name, label in found.items()}
+    for source, id, label, tag_ids, weight, tokens, digest, date in rows:
+        tags = sorted(names[tag] for tag in orjson.loads(tag_ids) if tag in names) if names else ()
+        yield (source, id), Lesson((label, *tags), weight, tokens, digest, as_moment(date))
 
 
 def _write(
     store: Store, model: ModelRow, lessons: dict[Key, Lesson], label_ids: dict[str, int]
 ) -> None:
-    now = stamp()
-    rows = store.sql.rows(
+    now, rows = stamp(), []
+    for key, ((label, *tags), weight, tokens, digest, date) in lessons.items():
+        tag_ids = to_json([label_ids[tag] for tag in tags]) if tags else "[]"
+        moment = stamp(date) if date else now
+        rows.append((*key, label_ids[label], tag_ids, weight, tokens, digest, moment))
+    columns = store.sql.rows(
         ":rows",
         source="text",
         id="text",
         label_id="bigint",
+        tag_ids="text",
         weight="integer",
         tokens="text",
         digest="text",
@@ -79,55 +127,24 @@ def _write(
     )
     store.run(
         f"""INSERT INTO {store.sql.documents}
-                (model_id, source, id, label_id, weight, tokens, digest, date)
-            SELECT CAST(:model AS integer), r.* FROM {rows} AS r WHERE true
+                (model_id, source, id, label_id, tag_ids, weight, tokens, digest, date)
+            SELECT CAST(:model AS integer), r.* FROM {columns} AS r WHERE true
             ON CONFLICT (model_id, source, id) DO UPDATE
-            SET label_id = excluded.label_id, weight = excluded.weight, tokens = excluded.tokens,
-                digest = excluded.digest, date = excluded.date""",
+            SET label_id = excluded.label_id, tag_ids = excluded.tag_ids, weight = excluded.weight,
+                tokens = excluded.tokens, digest = excluded.digest, date = excluded.date""",
         model=model.id,
-        rows=to_json(
-            [
-                (*key, label_ids[label], weight, tokens, digest, stamp(date) if date else now)
-                for key, (label, weight, tokens, digest, date) in lessons.items()
-            ]
-        ),
+        rows=to_json(rows),
     )
-
-
-def keys_before(store: Store, model: ModelRow, moment: datetime, source: str | None) -> list[Key]:
-    rows = store.run(
-        f"""SELECT source, id FROM {store.sql.documents}
-            WHERE model_id = :model AND date < {store.sql.cast(":moment", "timestamptz")}
-            AND source = coalesce(:source, source)""",
-        model=model.id,
-        moment=stamp(moment),
-        source=source,
-    )
-    return list(map(tuple, rows))
 
 
 def fingerprints(store: Store, model: ModelRow, source: str, *, dated: bool) -> dict[str, str]:
     """By id, the digest, label id and if asked the date: enough to see that a row is unchanged."""
     rows = store.run(
-        f"""SELECT id, digest || label_id {", date" if dated else ""} FROM {store.sql.documents}
-            WHERE model_id = :model AND source = :source""",
+        f"""SELECT id, digest || label_id {f", {store.sql.moment('date')}" if dated else ""}
+            FROM {store.sql.documents} WHERE model_id = :model AND source = :source""",
         model=model.id,
         source=source,
     )
     if dated:
         return {id: f"{mark} {as_moment(date)}" for id, mark, date in rows}
     return dict(rows)
-
-
-def everything(store: Store, model: ModelRow) -> Iterator[tuple[Key, Lesson]]:
-    last = ("", "")
-    while rows := store.run(
-        f"""SELECT {_columns(store)} FROM {store.sql.documents} AS d
-            WHERE {store.sql.after("source", "id")}
-            ORDER BY d.model_id, d.source, d.id LIMIT {_PAGE}""",
-        model=model.id,
-        source=last[0],
-        id=last[1],
-    ):
-        yield from map(_keyed_lesson, rows)
-        last = rows[-1][:2]

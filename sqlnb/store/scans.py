@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlnb.store.catalog import ModelRow
+from sqlnb.store.catalog import ModelRow, added
 from sqlnb.store.connection.database import Store
 
 _PAGE = 20_000
 
 
 def all_counts(store: Store, model: ModelRow) -> Iterator[Any]:
-    """Each count's token, label id, count and part owned by ids, in key order."""
+    """Each count's token, label id, count, part owned by ids and adjustment, in key order."""
     token, label = "", 0
     while rows := store.run(
-        f"""SELECT token, label_id, count, by_id FROM {store.sql.counts}
+        f"""SELECT token, label_id, count, by_id, {added("c.adjustment", model.revision)}
+            FROM {store.sql.counts} AS c
             WHERE {store.sql.after("token", "label_id")}
             ORDER BY model_id, token, label_id LIMIT {_PAGE}""",
         model=model.id,
@@ -46,7 +47,7 @@ def telling(store: Store, model: ModelRow, label_id: int, limit: int) -> list[An
     rows = store.run(
         f"""WITH labels AS MATERIALIZED (
                 SELECT id, CAST(tokens AS float8) AS tokens FROM {sql.labels}
-                WHERE model_id = :model
+                WHERE model_id = :model AND name <> ''
             ), shares AS (
                 SELECT c.token, sum(CASE WHEN l.id = :label THEN c.count ELSE 0 END) AS count,
                        sum(CASE WHEN l.id = :label THEN c.count / l.tokens ELSE 0 END)

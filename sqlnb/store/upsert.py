@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from sqlnb.errors import InputError, ModelError
-from sqlnb.learn.tally import Counts
+from sqlnb.lessons import Counts
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store, to_json
 from sqlnb.store.dialects.dialect import Dialect
@@ -29,6 +29,7 @@ def add(store: Store, model: ModelRow, counts: Counts, *, by_id: bool) -> dict[s
     """Add signed counts to a locked model, and return the ids of their labels."""
     if not counts.documents:
         return {}
+    model.touch()
     label_ids = _add_to_labels(store, model, counts, by_id)
     gains, losses = counts.by_sign()
     if gains:
@@ -40,6 +41,24 @@ def add(store: Store, model: ModelRow, counts: Counts, *, by_id: bool) -> dict[s
     if losses:
         _subtract(store, model, losses, label_ids, by_id)
     return label_ids
+
+
+def check_tags(store: Store, model: ModelRow, tokens: Collection[str]) -> None:
+    """After untraining: no tag may keep more of a token than all documents together have."""
+    sql = store.sql
+    stray = store.value(
+        f"""SELECT t.key FROM {sql.members(":tokens")} AS t WHERE (
+                SELECT max(c.count - c.by_id) > sum(
+                    CASE WHEN c.label_id = every.id THEN c.count - c.by_id ELSE 0 END)
+                FROM {sql.counts} AS c
+                LEFT JOIN {sql.labels} AS every ON every.model_id = :model AND every.name = ''
+                WHERE c.model_id = :model AND c.token = t.key)
+            LIMIT 1""",
+        model=model.id,
+        tokens=to_json(dict.fromkeys(tokens, 0)),
+    )
+    if stray is not None:
+        raise _not_learned(f"{stray!r} with just these labels", by_id=False)
 
 
 def _subtract(
@@ -63,6 +82,7 @@ def _subtract(
         delete = store.sql.delete(store.sql.counts, token="text", label_id="bigint")
         store.run(delete, model=model.id, keys=to_json(emptied))
         model.vocabulary -= _unknown(store, model, {token for token, _ in emptied})
+        model.fields = model.fields if model.vocabulary else []
 
 
 def _add_to_labels(store: Store, model: ModelRow, counts: Counts, by_id: bool) -> dict[str, int]:

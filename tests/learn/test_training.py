@@ -20,8 +20,8 @@ from support import BASE, corpus, engine_of, execute, statements_on, stored
 import sqlnb
 from sqlnb.learn.spool import Spool
 from sqlnb.learn.tally import BATCH_DOCUMENTS, count_all
+from sqlnb.settings import Settings
 from sqlnb.text.example import Example
-from sqlnb.text.pairs import pairs
 from sqlnb.text.tokenizers import DEFAULT_TOKENIZER
 
 AWKWARD = "constructor null NaN O'Brien 100% :name ? [red]"
@@ -48,7 +48,8 @@ def test_many_batches_and_workers_give_the_same_counts(nb, db):
         (*e, n % 70) if n % 100 == 0 else e for n, e in enumerate(corpus(BATCH_DOCUMENTS + 999))
     ]
     with ThreadPoolExecutor(2) as executor:
-        assert nb.train_many(examples, executor=executor).learned == len(examples)
+        trained = nb.train_many(examples, executor=executor)
+    assert (trained.learned, trained.labels) == (nb.info().documents, nb.labels())
     assert stored(db) == rebuilt(db, examples)
     assert nb.check() == []
 
@@ -310,7 +311,7 @@ def test_any_history_equals_a_rebuild_from_what_survives(db):
             documents, counts = Counter(), defaultdict(Counter)
             for text, label, weight in self.alive.values():
                 documents[label] += weight
-                counts[label].update(pairs(text) * weight)
+                counts[label].update(DEFAULT_TOKENIZER.tokens(text) * weight)
             vocabulary = len(set().union(*counts.values()))
             assert set(map(tuple, found)) == {
                 (label, token, n, documents[label], tokens.total(), vocabulary)
@@ -328,11 +329,9 @@ def test_any_history_equals_a_rebuild_from_what_survives(db):
 def test_a_long_jobs_batches_are_merged_in_order():
     def tallies():
         for n in range(20):
-            tally = count_all(
-                [Example("a", "x"), Example("a", str(n), 1)], DEFAULT_TOKENIZER, "", 1
-            )
+            tally = count_all([Example("a", "x"), Example("a", str(n), 1)], Settings(), "", 1)
             tally.skipped = BATCH_DOCUMENTS  # which makes it full
             yield tally
 
     (merged,) = Spool(tallies())
-    assert (merged.counts.tokens["x"]["a"], merged.lessons["", "1"].label) == (20, "19")
+    assert (merged.counts.tokens["x"]["a"], merged.lessons["", "1"].labels) == (20, ("19",))

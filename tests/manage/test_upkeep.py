@@ -45,7 +45,7 @@ def test_info_and_models(base, db):
     assert [tuple(vars(m).values()) for m in sqlnb.models(db)] == [
         ("default", "pairs", "laplace", 2, 2, 12)
     ]
-    with pytest.raises(sqlnb.ModelError, match="its models are 'default'"):
+    with pytest.raises(sqlnb.ModelError, match=r"no model 'typo' in \S+$"):
         sqlnb.Classifier(db, "typo").info()
 
 

@@ -15,6 +15,8 @@ class Dialect(ABC):
     lock_row: str
     expect_few: str  # ends a subquery whose rows the planner must not overrate
     label_index: str  # columns that `join_label` needs in the `model` of a scoring statement
+    gather: str  # an aggregate: the values as a JSON array
+    array: str  # a function: its arguments as a JSON array
     has_tables: str  # gives true if the table `:name` exists
     begin_write: str
     begin_snapshot: str
@@ -49,8 +51,8 @@ class Dialect(ABC):
         """A parameter or JSON field as this Postgres type."""
 
     @abstractmethod
-    def joined(self, integer: str) -> str:
-        """An aggregate: the values as one string, with spaces between."""
+    def moment(self, column: str) -> str:
+        """A timestamp as ISO 8601 text, whatever the connection's settings."""
 
     @abstractmethod
     def elements(self, parameter: str) -> str:
@@ -70,7 +72,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def join_label(self, label_id: str) -> str:
-        """A join, cheap enough for every count row, to a label's row as `l`."""
+        """A join, cheap enough for every count row, that gives `l.tokens`."""
 
     @abstractmethod
     def delete(self, table: str, **key_types: str) -> str:

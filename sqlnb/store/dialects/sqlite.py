@@ -9,6 +9,7 @@ class Sqlite(Dialect):
     bytewise = ""
     lock_row = ""  # BEGIN IMMEDIATE has locked the whole file
     label_index = expect_few = ""
+    gather, array = "json_group_array", "json_array"
     has_tables = "SELECT 1 FROM sqlite_master WHERE name = :name"
     begin_write = "BEGIN IMMEDIATE"
     begin_snapshot = "BEGIN"
@@ -17,8 +18,8 @@ class Sqlite(Dialect):
     def cast(self, expression: str, type_: str) -> str:
         return expression if type_ == "timestamptz" else f"CAST({expression} AS {type_})"
 
-    def joined(self, integer: str) -> str:
-        return f"group_concat({integer}, ' ')"
+    def moment(self, column: str) -> str:
+        return f"CAST({column} AS text)"  # or the host's converters might parse it
 
     def elements(self, parameter: str) -> str:
         return f"json_each({parameter})"

@@ -1,0 +1,65 @@
+"""A young model leans on a base model: the two models' probabilities are mixed."""
+
+from sqlnb.errors import ModelError, NoModelError
+from sqlnb.model import Model
+from sqlnb.predict.confidence import Scores
+from sqlnb.predict.prediction import Prediction, Reason, predict, threshold_of
+from sqlnb.settings import Wishes
+
+HALFWAY = 40  # documents at which a model counts about as much as its base
+GROWN = 1000  # and at which it stands alone
+
+
+def own_share(scores: Scores | None) -> float:
+    n = scores.panel.all_documents if scores else 0
+    return min(1.0, n / (n + HALFWAY) * (GROWN + HALFWAY) / GROWN)
+
+
+def base_of(model: Model, scores: Scores | None) -> Model | None:
+    """The model to lean on, if there is one and this one is still young. Its own is not asked."""
+    name = scores.panel.base if scores else model.settings_of(model.find()).base
+    if name is None or own_share(scores) == 1:
+        return None
+    base = Model(model.database, name, Wishes(), cache=model.cache)
+    if scores is None and model.wishes.base and base.find() is None:
+        raise NoModelError(f"There is no model {name!r} in {model.database} to be the base.")
+    return base
+
+
+def mix(own: Scores | None, base: Scores | None, min_probability: float | None) -> Prediction:
+    if base is None or not base.panel.labels:
+        return predict(own, min_probability)
+    if own is None:
+        return predict(base, min_probability)
+    if own.panel.multilabel != base.panel.multilabel:
+        raise ModelError("A model and its base must both be multilabel, or neither.")
+    # The model's own threshold holds once it has one.
+    threshold = threshold_of(own if own.panel.fit.threshold else base, min_probability)
+    ours, theirs = predict(own, 0), predict(base, 0)
+    if not ours.probabilities:
+        if ours.reason != "one_label" or not own.known_tokens:
+            return predict(base, threshold) if theirs.probabilities else ours
+        ours = Prediction(None, 0.0, None, dict.fromkeys(own.panel.labels, 1.0), ours.scores)
+    chances = _mixed(own, ours.probabilities, theirs.probabilities)
+    (leader, probability), *others = chances.items()
+    given = [label for label, chance in chances.items() if chance >= threshold]
+    reason: Reason | None = None
+    if not own.panel.multilabel:
+        is_sure = given and not (others and others[0][1] == probability)
+        given, reason = ([leader], None) if is_sure else ([], "unsure")
+    known = max(own.known, base.known)
+    label = given[0] if given else None
+    return Prediction(label, probability, reason, chances, ours.scores, known, given)
+
+
+def _mixed(own: Scores, ours: dict[str, float], theirs: dict[str, float]) -> dict[str, float]:
+    share = own_share(own)
+    if own.panel.multilabel:  # a tag that only one of the two has is that one's to give
+        ours, theirs = theirs | ours, ours | theirs
+    elif not theirs:  # the base knows none of the words, so it spreads its share evenly
+        theirs = dict.fromkeys(ours, 1 / len(ours))
+    chances = {
+        label: share * ours.get(label, 0) + (1 - share) * theirs.get(label, 0)
+        for label in sorted(ours.keys() | theirs.keys())
+    }
+    return dict(sorted(chances.items(), key=lambda item: -item[1]))
