@@ -8,10 +8,29 @@ from sqlnb.predict.confidence import Lead, Scores, as_list, lead_of, probabiliti
 Reason: TypeAlias = Literal["untrained", "one_label", "no_known_tokens", "unsure", "off_topic"]
 
 TAG_THRESHOLD = 0.5
+_set = object.__setattr__
 
 
-@dataclass(frozen=True)
-class Prediction:
+class _Lazy:
+    """Most callers read only the label, so `predict` leaves the rest until it is read."""
+
+    __slots__ = ("_later",)
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in ("probabilities", "scores", "labels"):
+                raise AttributeError(f"'Prediction' object has no attribute {name!r}")
+            details = _details(self.label, *self._later)
+            for key, value in details.items():
+                _set(self, key, value)
+            return details[name]
+
+        __dict__ = property(lambda self: self.as_dict())  # so that `vars` shows every field
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction(_Lazy):
     """The answer for one document."""
 
     label: str | None
@@ -32,15 +51,6 @@ class Prediction:
     def as_dict(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    if not TYPE_CHECKING:  # or a type checker would accept any name
-
-        def __getattr__(self, name: str) -> Any:
-            """Most callers read only the label, so `predict` leaves the rest until it is read."""
-            if name not in ("probabilities", "scores", "labels"):
-                raise AttributeError(f"'Prediction' object has no attribute {name!r}")
-            vars(self).update(_details(self.label, *self._later))
-            return vars(self)[name]
-
 
 def predict(
     scores: Scores | None, min_probability: float | None = None, lead: Lead | None = None
@@ -60,13 +70,11 @@ def predict(
         if not panel.multilabel and (lead.is_tied or label is None):  # no tags is an answer
             label, reason = None, "unsure"
     prediction = object.__new__(Prediction)
-    vars(prediction).update(
-        label=label,
-        probability=lead.probability if lead else 0.0,
-        reason=reason,
-        known=scores.known,
-        _later=(scores, lead, threshold),
-    )
+    _set(prediction, "label", label)
+    _set(prediction, "probability", lead.probability if lead else 0.0)
+    _set(prediction, "reason", reason)
+    _set(prediction, "known", scores.known)
+    _set(prediction, "_later", (scores, lead, threshold))
     return prediction
 
 
