@@ -5,10 +5,13 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+
+import sqlnb
 
 # Postgres refuses to run as root.
 USER = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
@@ -66,3 +69,12 @@ def postgres_server(*, replica_of=None, durable=False):
             yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
         finally:
             run("pg_ctl", "stop", "-D", data, "-m", "immediate")
+
+
+def wait_until(condition):
+    for _ in range(600):
+        with suppress(sqlnb.DatabaseError):
+            if condition():
+                return
+        time.sleep(0.05)
+    assert condition()

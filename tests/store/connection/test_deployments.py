@@ -3,13 +3,11 @@
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 import sqlalchemy as sa
-from servers import USER, free_port, postgres_server, private_folder, program
+from servers import USER, free_port, postgres_server, private_folder, program, wait_until
 from support import BASE, ROOT, corpus, engine_of, execute, stored
 
 import sqlnb
@@ -199,12 +197,3 @@ def test_through_pgbouncer_in_transaction_mode(postgres):
                 assert (nb.forget(*range(30)), nb.check()) == (30, [])
             finally:
                 bouncer.kill()
-
-
-def wait_until(condition):
-    for _ in range(600):
-        with suppress(sqlnb.DatabaseError):
-            if condition():
-                return
-        time.sleep(0.05)
-    assert condition()
