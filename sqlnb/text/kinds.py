@@ -4,8 +4,12 @@ A word has no space. A pair is two words with a space between. Every other token
 sign that is never a word, and a space.
 """
 
+import math
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
+
+from sqlnb.text.words import UNSPACED, UNSPACED_SCRIPTS
 
 
 class Kind(NamedTuple):
@@ -15,17 +19,67 @@ class Kind(NamedTuple):
     is_evidence: bool = True  # a text needs one such known token to get an answer
 
 
+START = "^"  # never a word, so "^ hello" can only mean a text that begins with "hello"
+BEGINNING = "< "
+ENDING = "> "
+TRIPLE = "* "
+MARK = ". "
+LENGTH = "# "
 FIELD = "= "
+MEANING = "~ "
 
 _WORD = Kind("word", is_word=True)
-_PAIR = Kind("pair")
-_FIELD = Kind("field")
+_PLAIN_PAIR = Kind("pair")
+_PLAIN_FIELD = Kind("field")
+
+# Tokens that repeat what others say weigh less, or one remembered opening would outvote the word
+# that matters. These weights are part of the stored format.
+_PAIR = Kind("pair", 0.6)
+_CHARACTER = Kind("character", 0.5, is_word=True)
+_CHARACTER_PAIR = Kind("pair")
+_BY_SIGN = {
+    BEGINNING: Kind("stem"),
+    ENDING: Kind("ending", 0.7),
+    TRIPLE: Kind("triple", 0.3),
+    MARK: Kind("punctuation", is_evidence=False),
+    LENGTH: Kind("length", is_evidence=False),
+    FIELD: Kind("field"),
+    MEANING: Kind("meaning"),
+}
+_is_character = UNSPACED.fullmatch
+_is_character_pair = re.compile(f"[{UNSPACED_SCRIPTS}] [{UNSPACED_SCRIPTS}]").fullmatch
 
 
 def unweighted_kinds(tokens: Iterable[str]) -> list[Kind]:
     """The kinds of the tokenizers whose tokens all weigh the same."""
-    return [_WORD if " " not in t else _FIELD if t[:2] == FIELD else _PAIR for t in tokens]
+    return [
+        _WORD if " " not in token else _PLAIN_FIELD if token[:2] == FIELD else _PLAIN_PAIR
+        for token in tokens
+    ]
+
+
+def weighted_kinds(tokens: Iterable[str]) -> list[Kind]:
+    """The kinds of `standard` and the tokenizers built on it."""
+    return [
+        (_CHARACTER if len(token) == 1 and _is_character(token) else _WORD)
+        if " " not in token
+        else _CHARACTER_PAIR
+        if len(token) == 3 and _is_character_pair(token)
+        else _BY_SIGN.get(token[:2], _PAIR)
+        for token in tokens
+    ]
 
 
 def show_plain(token: str) -> str:
     return token.removeprefix(FIELD)
+
+
+def show_standard(token: str) -> str:
+    sign, rest = token[:2], token[2:]
+    if sign == LENGTH and re.fullmatch("[0-9]{1,2}", rest):
+        least, too_many = (math.isqrt(2 ** (int(rest) + n) - 1) + 1 for n in (0, 1))
+        return f"(length {least:,} to {too_many - 1:,})"
+    if _is_character_pair(token):
+        return token[::2]
+    shown = {BEGINNING: f"{rest}…", ENDING: f"…{rest}", MEANING: "(meaning)"}
+    return shown.get(sign, rest if sign in _BY_SIGN else token)

@@ -3,10 +3,10 @@
 import re
 from itertools import pairwise
 
+from sqlnb.text.kinds import START
 from sqlnb.text.words import UNSPACED, words
 
 PAIRED_WORDS = 64  # pairing all of a long text triples the rows for little accuracy
-START = "^"  # never a word, so "^ hello" can only mean a text that begins with "hello"
 
 
 def pairs(text: str) -> list[str]:

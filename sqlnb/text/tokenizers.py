@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 from sqlnb.errors import InputError, ModelError
-from sqlnb.text import pairs
+from sqlnb.text import pairs, standard
 from sqlnb.text.fields import field_tokens
-from sqlnb.text.kinds import Kind, show_plain, unweighted_kinds
+from sqlnb.text.kinds import Kind, show_plain, show_standard, unweighted_kinds, weighted_kinds
 from sqlnb.text.mecab import mecab
 from sqlnb.text.record import Document, Record, check_mapping
 from sqlnb.text.words import words
@@ -51,14 +51,16 @@ class Tokenizer:
 
 
 _OLDEST_FIRST = [
+    Tokenizer("standard", "1", standard.standard, weighted_kinds, show_standard),
     Tokenizer("pairs", "1", pairs.pairs),
     Tokenizer("words", "1", words),
     Tokenizer("masked", "1", pairs.masked, masks_fields=True),
+    Tokenizer("masked", "2", standard.masked, weighted_kinds, show_standard, masks_fields=True),
     Tokenizer("mecab", "1+unidic-lite-1.0.8", mecab, needs=("fugashi", "unidic_lite")),
 ]
 _BY_VERSION = {(tokenizer.name, tokenizer.version): tokenizer for tokenizer in _OLDEST_FIRST}
 TOKENIZERS = {tokenizer.name: tokenizer for tokenizer in _OLDEST_FIRST}
-DEFAULT_TOKENIZER = TOKENIZERS["pairs"]
+DEFAULT_TOKENIZER = TOKENIZERS["standard"]
 
 
 def tokenizer_named(name: str) -> Tokenizer:

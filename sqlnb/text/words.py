@@ -13,12 +13,14 @@ from pathlib import Path
 
 MAX_WORD = 64
 
-UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\ua9e0-\ua9ff\uaa60-\uaa7f"  # Thai to Khmer
+UNSPACED_ALPHABETS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\ua9e0-\ua9ff\uaa60-\uaa7f"
+UNSPACED_SCRIPTS = (
+    f"{UNSPACED_ALPHABETS}"  # Thai, Lao, Myanmar and Khmer
     "\u1100-\u11ff\u3130-\u318f\ua960-\ua97f\uac00-\ud7ff"  # Hangul
     "\u3040-\u30ff\u31f0-\u31ff\U0001aff0-\U0001b16f"  # kana
-    "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003fffd]"  # Han
+    "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003fffd"  # Han
 )
+UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
 _SIGN = re.compile(
     "[!?\xa9\xae\u20a0-\u20cf\u2194-\u2199\u21a9\u21aa\u231a\u231b\u2328\u23cf\u23e9-\u23fa"
     "\u25aa\u25ab\u25b6\u25c0\u25fb-\u25fe\u2600-\u27bf\u2934\u2935\u2b05-\u2b07\u2b1b\u2b1c"
@@ -49,7 +51,7 @@ class _Spacing(dict[int, str]):
         return spaced
 
 
-_SPACING = _Spacing()
+SPACING = _Spacing()
 _ASCII_SPACING = bytes(
     ord(c.lower() if c.isalnum() or c in "!$?" else " ") for c in map(chr, range(128))
 ).ljust(256)
@@ -64,15 +66,19 @@ def words(text: str) -> list[str]:
         found = spaced.decode().split()
         too_long = b"x" * (MAX_WORD + 1) in spaced.translate(_ASCII_SHAPE)
     else:
-        found = fold(text).translate(_SPACING).split()
+        found = fold(text).translate(SPACING).split()
         too_long = max(map(len, found), default=0) > MAX_WORD
     return [word[:MAX_WORD] for word in found] if too_long else found
 
 
 def fold(text: str) -> str:
     """Normalize and case-fold, once the characters that Pythons disagree on are blanked."""
-    text = _maybe_unassigned().sub(_blank_unassigned, text)
-    return unicodedata.normalize("NFKC", _MOVABLE_RUN.sub(_sort_marks, text)).casefold()
+    return normalize(blank_unassigned(text)).casefold()
+
+
+def normalize(text: str) -> str:
+    """NFKC, in linear time."""
+    return unicodedata.normalize("NFKC", _MOVABLE_RUN.sub(_sort_marks, text))
 
 
 def _sort_marks(run: re.Match[str]) -> str:
@@ -82,9 +88,13 @@ def _sort_marks(run: re.Match[str]) -> str:
     return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
-def _blank_unassigned(match: re.Match[str]) -> str:
+def blank_unassigned(text: str) -> str:
+    return _maybe_unassigned().sub(_blank, text)
+
+
+def _blank(match: re.Match[str]) -> str:
     character = match[0]
-    return character if _is_assigned(ord(character)) else _SPACING[ord(character)]
+    return character if _is_assigned(ord(character)) else SPACING[ord(character)]
 
 
 def _is_assigned(code: int) -> bool:
