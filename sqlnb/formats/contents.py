@@ -69,7 +69,7 @@ def items(value: Any) -> list[Any]:
 
 
 def nested_paths(sample: list[Row], depth: int = 6) -> list[str]:
-    """The dotted paths to the values within objects, the shallowest first."""
+    """The dotted paths to the values and the named objects within objects, the shallowest first."""
     paths: dict[str, None] = {}
     level = [(key, value) for row in sample for key, value in row.items()]
     for _ in range(depth):
@@ -82,7 +82,7 @@ def nested_paths(sample: list[Row], depth: int = 6) -> list[str]:
             if isinstance(item, dict) and len(item) <= 1000 and not {"start", "end"} <= item.keys()
             for key, inner in item.items()
         ]
-        paths.update((path, None) for path, value in level if not isinstance(value, dict))
+        paths.update((path, None) for path, value in level if not isinstance(value, dict) or "name" in value)
     return list(paths)[:2000]
 
 

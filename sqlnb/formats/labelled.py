@@ -111,6 +111,7 @@ class Examples:
         if choices := reader.choices(*remarks):
             self._notify(choices)
         is_judged = _is_judged(reader)
+        labels = set()
         for self._number, row, document in reader:
             if reader.format == "lines" and not row["text"].strip():
                 continue
@@ -128,7 +129,14 @@ class Examples:
                 date = None if columns.date is None else _date(cell(row, columns.date))
             except InputError as error:
                 raise reader.error(str(error), self._number) from None
+            if reader.columns.must_vary and len(labels) < 2:
+                labels.add(label)
             yield Example(document, label, id, date)
+        if len(labels) == 1:
+            raise reader.file.error(
+                f"The column {columns.labels[0]!r} holds one value throughout, so it is hardly "
+                "the label. Choose with --label-column, or give every row one --label."
+            )
 
 
 def _is_judged(reader: Reader) -> bool:

@@ -133,6 +133,12 @@ HOSTILE = {
     "stray end tags": HTML + "<b>" * 100_000 + "</i>" * 100_000 + "prize",
     "open tags": HTML + "prize" + "<a b" * 200_000,
     "open comments": HTML + "prize" + "<!--" * 200_000,
+    "hidden blocks": HTML + "<i hidden>" * 100_000 + "</i>" * 100_000 + "prize",
+    "open styles": HTML + "prize<style>" + "a{" * 100_000 + "/*" * 100_000 + "x" * 300_000,
+    "long styles": HTML
+    + f"<style>.a{{{'font:9px;' * 9999}}}</style>"
+    + "<i class=a>" * 9999
+    + "prize",
     "open scripts": HTML + "prize" + "<script>" * 200_000,
     "a long character number": HTML + "prize &#" + "9" * 5000,
     "nested parts": nested_parts(2000) + "\nprize",

@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 
 from sqlnb.errors import InputError
-from sqlnb.formats import Rows, atomic_file, write_answers
+from sqlnb.formats import Examples, Hints, Rows, atomic_file, write_answers, write_table
 
 ADDED = ["predicted_label", "probability"]
 
@@ -108,6 +108,7 @@ def test_a_folder_has_a_row_a_document(save, tmp_path):
     [
         ("link.csv", "is the input"),
         ("out.pdf", "must end in"),
+        ("out.xlsx.gz", "compressed already"),
         ("gone/out.csv", "Cannot write"),
         ("old.xlsx", "Row 2 does not fit"),
         ("old.csv", "line 1503"),
@@ -149,3 +150,25 @@ with formats.write_answers(None, rows, ["label", "p"]) as write:
     os.close(screen)
     os.close(terminal)
     assert rb"\u001b[2J \u009b,a,1" in shown
+
+
+@pytest.mark.parametrize("extra", ["", ',"half":"\\ud83d"'])
+def test_json_numbers_come_back_as_they_were_spelled(save, tmp_path, extra):
+    record = '{"text":"a","n":12345678901234567890123,"m":[12.50,1e400],"x":0.1000000000000000055'
+    path = save("in.jsonl", record + extra + "}")
+    assert label_rows(path, tmp_path / "out.jsonl").read_text().startswith(record + extra + ",")
+    assert cells(label_rows(path, tmp_path / "out.csv"))[1][1:4] == [
+        "12345678901234567890123",
+        "[12.50,1e400]",
+        "0.1000000000000000055",
+    ]
+
+
+def test_a_table_of_ones_own_keeps_labels_apart_and_formulas_text(tmp_path):
+    with write_table(tmp_path / "a.csv", ["text", "labels"]) as write:
+        write(["=1+1", ("a", "b")])
+        write(["two", ("a, b", "c")])
+    assert [e[:2] for e in Examples([tmp_path / "a.csv"], Hints(multilabel=True))] == [
+        ("'=1+1", ("a", "b")),
+        ("two", ("a, b", "c")),
+    ]

@@ -1,11 +1,14 @@
 import io
+import re
+import sys
 import zipfile
 
 import openpyxl
 import pytest
+import xlsxwriter
 
 from sqlnb.errors import InputError
-from sqlnb.formats import Examples
+from sqlnb.formats import Examples, Rows, write_answers
 from sqlnb.formats.input_file import FREE_EXPANSION
 
 TICKETS = [["Tickets"], [], [None, "Text", "Label"], [None, "my card", 42], [None, 7.0, 1.5]]
@@ -68,3 +71,92 @@ def test_a_sheet_that_is_not_there(read):
         read(workbook(March=TICKETS), "a.xlsx", sheet=0)
     with pytest.raises(InputError, match=r"not a workbook.*--sheet"):
         read("text,label\nhi,a\n", sheet="March")
+
+
+def bomb(kind, path):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["text", "label"])
+        if kind == "stray cell":
+            sheet.write("CQ1048576", "x")
+        for row in range(1, 201 if kind == "shared text" else 2):
+            sheet.write_row(row, 0, ["word " * 6400] * 100)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+@pytest.mark.parametrize("kind", ["stray cell", "shared text"])
+def test_a_small_workbook_cannot_take_gigabytes(tmp_path, kind):
+    bomb(kind, tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="limit of 350 MB"):
+        list(Examples([tmp_path / "a.xlsx"]))
+
+
+def answer(path, output, label="=spam & <eggs>"):
+    rows = Rows(path)
+    with write_answers(output, rows, ["guess", "p"]) as write:
+        for number, row, _ in rows:
+            write(number, row, [label, 0.75])
+    return output
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.fixture
+def accounts(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        book.add_worksheet("Notes").insert_chart("B2", chart := book.add_chart({"type": "bar"}))
+        chart.add_series({"values": "=Data!$C$4:$C$5"})
+        sheet, share = book.add_worksheet("Data"), book.add_format({"num_format": "0%"})
+        sheet.write("B1", "March")
+        sheet.write_row("B3", ["text", "share", "team"], book.add_format({"bold": True}))
+        for row, result in (4, "billing"), (6, "#DIV/0!"):
+            sheet.write(f"B{row}", "my card")
+            sheet.write(f"C{row}", 0.25, share)
+            sheet.write_formula(f"D{row}", f"=C{row}/0", None, result)
+            sheet.write_blank(f"E{row}", None, share)
+    return tmp_path / "in.xlsx"
+
+
+def test_a_workbook_comes_back_whole(accounts, tmp_path):
+    output = answer(accounts, tmp_path / "out.xlsx")
+    before, after = members(accounts), members(output)
+    assert [name for name in before if before[name] != after[name]] == ["xl/worksheets/sheet2.xml"]
+    sheet = openpyxl.load_workbook(output)["Data"]
+    assert [cell.value for cell in sheet[6]] == [
+        None,
+        "my card",
+        0.25,
+        "=C6/0",
+        "=spam & <eggs>",
+        0.75,
+    ]
+    assert (sheet["C4"].number_format, sheet["E4"].data_type, sheet["F3"].font.b) == (
+        "0%",
+        "s",
+        True,
+    )
+    results = list(openpyxl.load_workbook(output, read_only=True, data_only=True)["Data"].values)
+    assert (results[2][4:], results[3][3], results[0][1]) == (("guess", "p"), "billing", "March")
+    assert ",#DIV/0!," in answer(accounts, tmp_path / "out.csv").read_text("utf-8")
+
+
+def test_a_formula_without_a_result_is_not_written_over(save, tmp_path):
+    path = save("in.xlsx", workbook(A=[["text"], ["my card", "=1+1"]]))
+    sheet = openpyxl.load_workbook(answer(path, tmp_path / "out.xlsx", "a"))["A"]
+    assert list(sheet.values) == [("text", None, "guess", "p"), ("my card", "=1+1", "a", 0.75)]
+
+
+def test_a_sheet_whose_xml_has_prefixes_and_no_places(save, tmp_path):
+    parts = members(save("plain.xlsx", workbook(A=[["text", "n"], ["my card", 1]])))
+    xml = re.sub(rb' r="\w+"', b"", parts["xl/worksheets/sheet2.xml"]).replace(
+        b"xmlns=", b"xmlns:x="
+    )
+    parts["xl/worksheets/sheet2.xml"] = re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml)
+    with zipfile.ZipFile(tmp_path / "in.xlsx", "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    sheet = openpyxl.load_workbook(answer(tmp_path / "in.xlsx", tmp_path / "out.xlsx", "a"))["A"]
+    assert list(sheet.values) == [("text", "n", "guess", "p"), ("my card", 1, "a", 0.75)]

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from sqlnb.errors import InputError
-from sqlnb.formats.contents import Contents
+from sqlnb.formats.contents import SAMPLE_ROWS, Contents
 from sqlnb.formats.detect.guesses import guess_label, guess_texts
-from sqlnb.formats.detect.names import fold, last_word, look_up
+from sqlnb.formats.detect.names import LABELS, fold, last_word, look_up
 from sqlnb.formats.hints import Hints
 
 
@@ -17,6 +17,7 @@ class Columns:
     labels: list[str] = field(default_factory=list)  # several, where a title is repeated
     id: str | None = None
     date: str | None = None
+    must_vary: bool = False  # the label was chosen for repeating, as a currency does too
 
 
 def choose_columns(contents: Contents, hints: Hints, needs_label: bool) -> Columns:
@@ -51,6 +52,8 @@ def choose_columns(contents: Contents, hints: Hints, needs_label: bool) -> Colum
         if label is None:
             remedy = "--label-column, or give every row one --label"
             raise _ask(contents, "Cannot tell which column holds the label", remedy)
+        is_long = len(contents.texts(label)) > SAMPLE_ROWS / 2
+        chosen.must_vary = is_long and len(free) > 2 and last_word(label) not in LABELS
     if label is not None:
         by_place = hints.label_column is not None and fold(hints.label_column) != fold(label)
         numbered = hints.multilabel and hints.label_column is None

@@ -22,7 +22,7 @@ TEXTS = HEADINGS | frozenset(
 )
 LABELS = frozenset(
     """label labels category class target intent sentiment polarity topic tag team queue
-    tags categories topics intents choices
+    tags categories topics intents choices accept
     kategorie klasse catégorie classe categoría categoria etiqueta rótulo categorie
     категория метка ラベル カテゴリ 分類 标签 类别 분류""".split()  # noqa: SIM905
 )
