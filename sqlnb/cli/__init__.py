@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sqlnb.cli import admin, classify, evaluate, explain, tables, teach
+from sqlnb.cli import admin, classify, evaluate, explain, filter, tables, teach
 from sqlnb.cli.wiring import register
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
@@ -14,6 +14,7 @@ register(app, teach.train, classify.classify, tables.sync, teach.forget, teach.u
 register(app, explain.explain, evaluate.evaluate, evaluate.calibrate)
 register(app, admin.info, admin.models, admin.method, admin.drop, admin.export, admin.import_)
 register(app, admin.check, admin.upgrade, explain.sql)
+register(app, filter.filter_, cls=filter.FilterCommand)
 register(labels, admin.rename_label, name="rename")
 register(labels, admin.drop_label, name="drop")
 register(labels, admin.labels, as_default=True)

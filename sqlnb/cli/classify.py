@@ -1,8 +1,8 @@
 """The command that classifies texts, a file or a table."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import islice, tee
+from collections.abc import Sequence
+from itertools import tee
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
@@ -13,10 +13,13 @@ from sqlnb.cli import options, tables, views
 from sqlnb.cli.cores import cores
 from sqlnb.cli.layout import Layout
 from sqlnb.cli.options import Target
-from sqlnb.cli.terminal import as_json, counted, progress, safe, say
+from sqlnb.cli.shown import Shown
+from sqlnb.cli.terminal import as_json, counted, progress, say
+from sqlnb.cli.typed_fields import Fields, TypedFields
 from sqlnb.errors import InputError
-from sqlnb.predict.prediction import Prediction
+from sqlnb.settings import Settings
 from sqlnb.store.connection.database import Database
+from sqlnb.text.record import Document
 
 
 def classify(
@@ -24,19 +27,23 @@ def classify(
     layout: Layout,
     texts: Annotated[
         list[str] | None,
-        Argument(metavar="TEXT", help="Documents; by default, each line of standard input."),
+        Argument(
+            metavar="TEXT", help="Documents; by default, each line or message of standard input."
+        ),
     ] = None,
+    fields: Fields = None,
     top: Annotated[
-        int | None, Option(min=1, help="Print so many labels, with probabilities.")
+        int | None, Option(min=1, help="Give so many labels, with probabilities.")
     ] = None,
     min_probability: options.MinProbability = None,
     method: options.Method = None,
+    base: options.Base = None,
     input: Annotated[
         str | None, Option(metavar="FILE", help="Classify each row of a file.")
     ] = None,
     output: Annotated[
         str | None,
-        Option(metavar="FILE", help="Write those rows to a .csv, .tsv, .jsonl or .xlsx."),
+        Option(metavar="FILE", help="Write those rows to a .csv, .tsv, .jsonl, .xlsx or .parquet."),
     ] = None,
     table: Annotated[str | None, Option(help="Classify the rows of a table; needs --into.")] = None,
     into: Annotated[str | None, Option(help="The table's column to fill where it is NULL.")] = None,
@@ -56,12 +63,10 @@ def classify(
             "--into, --probability-into and --where need --table.",
         ),
         (table and not (into and layout.text_columns), "--table needs --into and --text-column."),
+        (top and table, "--top does not go with --table."),
+        (fields and (input or table), "--field goes with a TEXT; for rows, use --field-column."),
         (
-            top and (table or output or (input and not target.json)),
-            "--top does not add columns; use --json.",
-        ),
-        (
-            not input and not table and (layout.text_columns or layout.format),
+            not (input or table) and (layout.text_columns or layout.field_columns or layout.format),
             "for a file, use --input (- is standard input).",
         ),
         (
@@ -73,7 +78,11 @@ def classify(
             raise BadParameter(remedy)
     for text in filter(formats.is_data_file, texts or []):
         raise InputError(f"{text} is a file. To classify its rows, use --input {text}")
-    nb = target.trained(method)
+    nb = target.trained(method, base=base, cache=not (texts or input or table))
+    settings = nb.settings() or Settings()
+    if top and input and not (base or settings.base):
+        top = min(top, len(nb.labels()))
+    shown = Shown(target.json, top, settings.multilabel)
 
     if table and into:
         tables.fill(
@@ -93,64 +102,40 @@ def classify(
     elif input:
         if output and Database(target.db).is_at(output):
             raise InputError(f"{output} is the database itself; choose another --output.")
-        _classify_file(
-            nb,
-            formats.Rows(input, layout.hints(), say),
-            output,
-            min_probability,
-            target.json,
-            top,
-        )
+        rows = formats.Rows(input, layout.hints(fields=settings.fields), say)
+        _classify_file(nb, rows, output, min_probability, shown)
     else:
-        for lines in [texts] if texts else formats.piped_documents(layout.hints()):
-            predictions = list(nb.classify_many(lines, min_probability=min_probability))
-            print("\n".join(_lines(predictions, target.json, top)), flush=True)
+        typed = TypedFields(fields, settings.fields)
+        batch: Sequence[Document]
+        for batch in (
+            [texts] if texts else formats.piped_documents(layout.hints(fields=typed.lacking))
+        ):
+            documents = map(typed.added_to, batch)
+            predictions = list(nb.classify_many(documents, min_probability=min_probability))
+            print("\n".join(map(shown.line, predictions)), flush=True)
             if texts and len(texts) == 1 and not target.json and predictions[0].reason:
                 say(views.no_answer(predictions[0]))
 
 
 def _classify_file(
-    nb: Classifier,
-    rows: "formats.Rows",
-    output: str | None,
-    threshold: float | None,
-    json: bool,
-    top: int | None,
+    nb: Classifier, rows: "formats.Rows", output: str | None, threshold: float | None, shown: Shown
 ) -> None:
     shows_rows = output is None and sys.stdout.isatty()
     with progress(rows, rows, "Classifying", hidden=shows_rows) as read, cores() as executor:
         ahead, behind = tee(read)
-        texts = (text for _, _, text in ahead)
-        predictions = nb.classify_many(texts, min_probability=threshold, executor=executor)
-        if json and output is None:
+        documents = (document for _, _, document in ahead)
+        predictions = nb.classify_many(documents, min_probability=threshold, executor=executor)
+        if shown.json and output is None:
             del behind
-            for line in _lines(predictions, json, top):
-                print(line)
+            for answer in predictions:
+                print(shown.line(answer))
             return
         total = unanswered = 0
-        with formats.write_answers(output, rows, ["predicted_label", "probability"]) as write:
+        with formats.write_answers(output, rows, shown.columns()) as write:
             for answer, (number, row, _) in zip(predictions, behind, strict=True):
-                write(number, row, [answer.label, round(answer.probability, 4) or None])
-                total, unanswered = total + 1, unanswered + (answer.label is None)
-    if json:
+                write(number, row, shown.cells(answer))
+                total, unanswered = total + 1, unanswered + (answer.reason is not None)
+    if shown.json:
         print(as_json({"rows": total, "unanswered": unanswered}))
     elif output:
         say(f"Wrote {counted(total, 'row')} to {output}; {unanswered:,} got no answer.")
-
-
-def _lines(predictions: Iterable[Prediction], json: bool, top: int | None) -> Iterator[str]:
-    for answer in predictions:
-        if json:
-            ranked = {
-                name: dict(islice(getattr(answer, name).items(), top))
-                for name in ("probabilities", "scores")
-            }
-            yield as_json(answer.as_dict() | ranked)
-        elif top and answer.probabilities:
-            best = [
-                f"{safe(label)}\t{p:.3f}" for label, p in islice(answer.probabilities.items(), top)
-            ]
-            # The first field is always the answer, so an unsure line leaves it empty.
-            yield "\t".join(best if answer.label else ["\t", *best])
-        else:
-            yield safe(answer.label or "")

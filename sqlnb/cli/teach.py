@@ -1,30 +1,42 @@
 """The commands that teach a model or make it unlearn."""
 
+import glob
 import sys
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace as changed
 from itertools import chain
+from pathlib import Path
 from typing import Annotated
 
 from typer import BadParameter, Option
 
+from sqlnb import formats
 from sqlnb.cli import options
 from sqlnb.cli.cores import cores
 from sqlnb.cli.layout import Layout
 from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import counted, progress, report, say
+from sqlnb.cli.typed_fields import Fields, TypedFields
 from sqlnb.errors import InputError
 from sqlnb.learn.training import Trained
 from sqlnb.manage.summary import lopsided
+from sqlnb.settings import Settings
 from sqlnb.text.example import Example
+
+Labels = Annotated[
+    list[str] | None,
+    Option("--label", help="Give every document this label; repeat it for a multilabel model."),
+]
 
 
 def train(
     target: Target,
     layout: Layout,
     paths: options.Paths = None,
-    label: options.Label = None,
+    labels: Labels = None,
     texts: options.Texts = None,
+    fields: Fields = None,
     id: Annotated[
         str | None, Option(help="An id for the one --text, to relabel or forget it by.")
     ] = None,
@@ -35,10 +47,14 @@ def train(
     replace: Annotated[bool, Option("--replace", help="Swap the whole model for this.")] = False,
     tokenizer: options.Tokenizer = None,
     method: options.Method = None,
+    multilabel: Annotated[
+        bool, Option("--multilabel", help="A new model takes any number of labels a document.")
+    ] = False,
+    base: options.Base = None,
 ) -> None:
     """Learn labelled documents: all of them, or none.
 
-    Reads CSV, TSV, JSON, JSON Lines, xlsx, fastText lines, mail and a folder per label.
+    Reads CSV, TSV, JSON, JSON Lines, xlsx, Parquet, fastText lines, mail and a folder per label.
     """
     if id is not None and len(texts or []) != 1:
         raise BadParameter(
@@ -46,12 +62,22 @@ def train(
         )
     if date_column and not id_column:
         raise BadParameter("it needs --id-column.", param_hint="--date-column")
-    files = layout.examples(
-        input_paths(paths, texts), label=label, id_column=id_column, date_column=date_column
+    nb = target.open(tokenizer, method, multilabel=multilabel, base=base)
+    stored = nb.settings() or Settings()
+    settings = stored._replace(
+        multilabel=multilabel or stored.multilabel, fields=() if replace else stored.fields
     )
-    nb = target.open(tokenizer, method)
+    given = _given(texts, labels, fields, id, settings)
+    files = layout.examples(
+        input_paths(paths, texts),
+        label=labels or None,
+        id_column=id_column,
+        date_column=date_column,
+        multilabel=settings.multilabel,
+        fields=settings.fields,
+    )
     with (
-        progress(chain(_given(texts, label, id), files), files, "Reading") as examples,
+        progress(_or_refused(chain(given, files), files, paths), files, "Reading") as examples,
         cores() as executor,
     ):
         trained = nb.train_many(
@@ -59,35 +85,42 @@ def train(
             weight=weight,
             source=source,
             replace=replace,
-            ignore_case=label is None,
+            ignore_case=not labels,
             executor=executor,
         )
-    if paths and not (trained.learned or trained.skipped or files.unlabelled):
-        raise InputError(f"There are no records in {', '.join(paths[:3])}; nothing was learned.")
-    _report(target, "Learned", trained, files.unlabelled)
+    _report(target, "Learned", trained, files.skipped)
     if trained.learned:
-        labels = nb.labels()
-        if warning := lopsided(labels):
+        sizes = nb.labels()
+        if not settings.multilabel and (warning := lopsided(sizes)):
             say(warning)
-        if len(labels) == 1:
+        if len(sizes) == 1 and not settings.multilabel:
             say("The model has one label so far; it answers once it has two.")
-        if method and (stored := nb.model.require().method) != method:
-            say(f"The model keeps its method, {stored}; change it with `sqlnb method {method}`.")
+        if method and (kept := nb.model.require().method) != method:
+            say(f"The model keeps its method, {kept}; change it with `sqlnb method {method}`.")
 
 
 def untrain(
     target: Target,
     layout: Layout,
     paths: options.Paths = None,
-    label: options.Label = None,
+    labels: Labels = None,
     texts: options.Texts = None,
+    fields: Fields = None,
     weight: options.Weight = 1,
 ) -> None:
     """Take back documents that were learned without ids."""
-    files = layout.examples(input_paths(paths, texts), label=label)
-    with progress(chain(_given(texts, label, None), files), files, "Reading") as examples:
-        trained = target.open().untrain_many(examples, weight=weight, ignore_case=label is None)
-    _report(target, "Unlearned", trained, files.unlabelled)
+    nb = target.open()
+    settings = nb.settings() or Settings()
+    given = _given(texts, labels, fields, None, settings)
+    files = layout.examples(
+        input_paths(paths, texts),
+        label=labels or None,
+        multilabel=settings.multilabel,
+        fields=settings.fields,
+    )
+    with progress(_or_refused(chain(given, files), files, paths), files, "Reading") as examples:
+        trained = nb.untrain_many(examples, weight=weight, ignore_case=not labels)
+    _report(target, "Unlearned", trained, files.skipped)
 
 
 def forget(
@@ -114,22 +147,64 @@ def forget(
 def input_paths(paths: list[str] | None, texts: list[str] | None = None) -> list[str]:
     if not paths and not texts and sys.stdin.isatty():
         raise BadParameter("give a file or a folder, or pipe documents in.")
+    if sys.platform == "win32" and paths:  # its shells leave patterns to the program
+        return [found for path in paths for found in _matches(path)]
     return paths or ([] if texts else ["-"])
 
 
-def _given(texts: list[str] | None, label: str | None, id: str | None) -> Iterable[Example]:
-    if texts and label is None:
+def _matches(pattern: str) -> list[str]:
+    return [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern)) or [pattern]  # noqa: PTH207
+
+
+def _given(
+    texts: list[str] | None,
+    labels: list[str] | None,
+    fields: list[str] | None,
+    id: str | None,
+    settings: Settings,
+) -> list[Example]:
+    if texts and not labels:
         raise BadParameter("it needs --label.", param_hint="--text")
-    return [Example(text, (label or "").strip(), id) for text in texts or []]
+    if fields and not texts:
+        raise BadParameter(
+            "it goes with --text; for a file, use --field-column.", param_hint="--field"
+        )
+    if not (texts and labels):
+        return []
+    documents = list(map(TypedFields(fields, settings.fields, learning=True).added_to, texts))
+    settings.check_fields(documents[0])
+    label = formats.given_label(labels, settings.multilabel)
+    return [Example(document, label, id) for document in documents]
 
 
-def _report(target: Target, verb: str, trained: Trained, unlabelled: int) -> None:
+def _or_refused(
+    examples: Iterable[Example], files: "formats.Examples", paths: list[str] | None
+) -> Iterator[Example]:
+    """Files that give no example at all are a mistake. An empty pipe is only a quiet day."""
+    example = None
+    for example in examples:
+        yield example
+    if example is None and (paths or files.skipped):
+        where = ", ".join((paths or ["standard input"])[:3])
+        if not files.skipped:
+            raise InputError(f"There are no records in {where}; nothing was changed.")
+        remedy = " Fill the labels in, or choose with --label-column or --label."
+        raise InputError(
+            f"Every record in {where} was skipped: {_reasons(files.skipped)}."
+            + (remedy if files.unlabelled else "")
+        )
+
+
+def _reasons(skipped: Counter[str]) -> str:
+    return " and ".join(f"{n:,} {reason}" for reason, n in skipped.items() if n)
+
+
+def _report(target: Target, verb: str, trained: Trained, skipped: Counter[str]) -> None:
     sentence = (
         f"{verb} {counted(trained.learned, 'document')} of {counted(len(trained.labels), 'label')}"
     )
     if 0 < len(trained.labels) <= 6:
         sentence += f" ({', '.join(f'{label}: {n:,}' for label, n in trained.labels.items())})"
-    reasons = {"no text": trained.skipped, "no label": unlabelled}
-    if skips := " and ".join(f"{n:,} with {reason}" for reason, n in reasons.items() if n):
-        sentence += f"; skipped {skips}"
-    report(target.json, changed(trained, skipped=trained.skipped + unlabelled), f"{sentence}.")
+    if skipped := Counter({"with no text": trained.skipped}) + skipped:
+        sentence += f"; skipped {_reasons(skipped)}"
+    report(target.json, changed(trained, skipped=skipped.total()), f"{sentence}.")

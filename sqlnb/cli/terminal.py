@@ -1,6 +1,7 @@
 """Print results and messages. Users' text is never taken for control characters or markup."""
 
 import json
+import os
 import re
 import sys
 import time
@@ -22,6 +23,11 @@ def safe(text: str) -> str:
 
 def say(message: str) -> None:
     print(safe(message), file=sys.stderr)
+
+
+def discard_output() -> None:
+    """After a failure to write, or flushing at exit would fail once more."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def as_json(result: Any) -> str:

@@ -1,28 +1,32 @@
 """Make commands of plain functions: shared groups of options, and the one error boundary."""
 
 import inspect
-import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass
 from typing import Any
 
 import typer
 
-from sqlnb.cli.terminal import say
-from sqlnb.errors import Error
+from sqlnb.cli.options import Target
+from sqlnb.cli.terminal import discard_output, say
+from sqlnb.errors import Error, NoModelError
 
 
 def register(
-    app: typer.Typer, *functions: Callable[..., None], name: str = "", as_default: bool = False
+    app: typer.Typer,
+    *functions: Callable[..., None],
+    name: str = "",
+    as_default: bool = False,
+    **more: Any,
 ) -> None:
     for function in functions:
         if as_default:
             app.callback(invoke_without_command=True)(_as_command(function))
         else:
-            app.command(name or function.__name__.rstrip("_"))(_as_command(function))
+            app.command(name or function.__name__.rstrip("_"), **more)(_as_command(function))
 
 
 def _as_command(function: Callable[..., None]) -> Callable[..., None]:
@@ -41,7 +45,7 @@ def _as_command(function: Callable[..., None]) -> Callable[..., None]:
     def command(**values: Any) -> None:
         for name, (group, fields) in groups.items():
             values[name] = group(**{field: values.pop(field) for field in fields})
-        with _one_message():
+        with _one_message(values.get("target")):
             function(**values)
             sys.stdout.flush()
 
@@ -53,13 +57,17 @@ def _as_command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def _one_message() -> Iterator[None]:
+def _one_message(target: Target | None) -> Iterator[None]:
     try:
         yield
     except (Error, OSError, BrokenExecutor) as error:
-        if isinstance(error, OSError):  # or flushing at exit would fail once more
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, OSError):
+            discard_output()
         if isinstance(error, BrokenPipeError):
             raise typer.Exit from None
-        say(f"Error: {error}")
+        message = f"Error: {error}"
+        if isinstance(error, NoModelError) and target:
+            with suppress(Error):
+                message += f" {target.known_models()}"
+        say(message)
         raise typer.Exit(1) from None

@@ -82,7 +82,9 @@ def nested_paths(sample: list[Row], depth: int = 6) -> list[str]:
             if isinstance(item, dict) and len(item) <= 1000 and not {"start", "end"} <= item.keys()
             for key, inner in item.items()
         ]
-        paths.update((path, None) for path, value in level if not isinstance(value, dict) or "name" in value)
+        paths.update(
+            (path, None) for path, value in level if not isinstance(value, dict) or "name" in value
+        )
     return list(paths)[:2000]
 
 

@@ -111,7 +111,7 @@ class Examples:
         if choices := reader.choices(*remarks):
             self._notify(choices)
         is_judged = _is_judged(reader)
-        labels = set()
+        labels: set[object] = set()
         for self._number, row, document in reader:
             if reader.format == "lines" and not row["text"].strip():
                 continue

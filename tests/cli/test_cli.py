@@ -57,7 +57,7 @@ def test_train_and_classify(here):
     unsure = run("classify", "--top", 1, "--min-probability", 0.99, "lunch")
     assert unsure.stdout.startswith("\t\tham\t")
     assert "below the threshold" in unsure.stderr
-    assert objects("classify", "lunch") == [vars(sqlnb.Classifier(here).classify("lunch"))]
+    assert objects("classify", "lunch") == [sqlnb.Classifier(here).classify("lunch").as_dict()]
 
 
 def test_every_way_in_and_out(here):

@@ -90,13 +90,25 @@ def test_a_constant_column_is_no_label(read):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda text, label: {"body": text, "labels": [{"id": 7, "name": label}], "milestone": {"title": "One"}},
-        lambda text, label: {"data": {"text": text}, "annotations": [{"result": [{"value": {"choices": [label]}}]}] * 2},
+        lambda text, label: {
+            "body": text,
+            "labels": [{"id": 7, "name": label}],
+            "milestone": {"title": "One"},
+        },
+        lambda text, label: {
+            "data": {"text": text},
+            "annotations": [{"result": [{"value": {"choices": [label]}}]}] * 2,
+        },
         lambda text, label: {"fields": {"summary": text, "team": {"id": 1, "name": label}}},
-        lambda text, label: {"text": text, "accept": [label], "options": [{"text": "x"}], "answer": "accept"},
+        lambda text, label: {
+            "text": text,
+            "accept": [label],
+            "options": [{"text": "x"}],
+            "answer": "accept",
+        },
         lambda text, label: {"text": text, "label": f"['{label}']"},
     ],
-)  # fmt: skip
+)
 def test_nested_json_is_read_with_no_options(read, make):
     assert read(objects(make), "a.json") == PAIRS
 
