@@ -22,9 +22,9 @@ def fill(db):
             nb.calibrate(corpus(200, seed=1, words=12))
 
 
-def answers(db, model):
+def answers(db, model, methods=METHODS):
     found = {}
-    for method in METHODS:
+    for method in methods:
         with sqlnb.Classifier(db, model, method=method) as nb:
             for text in TEXTS:
                 answer = nb.classify(text)

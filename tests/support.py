@@ -7,11 +7,12 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 import sqlalchemy as sa
 
 ROOT = Path(__file__).parent.parent
 BASE = [("cheap pills offer", "spam"), ("team lunch friday", "ham")]
-METHODS = ["balanced", "laplace", "ratio"]
+METHODS = ["balanced", "laplace", "ratio", "adaptive"]
 SQLNB = [sys.executable, "-m", "sqlnb"]
 
 
@@ -69,6 +70,27 @@ def corpus(size, *, seed=0, labels=3, words=60, length=8):
         draws = (rng.randrange(words) for _ in range(rng.randint(1, length)))
         numbers = (n - n % labels + label if rng.random() < 0.6 else n for n in draws)
         yield " ".join(f"w{number}" for number in numbers), f"label{label}"
+
+
+def tagged(size, *, seed=0, tags=4):
+    """Made-up documents with none to three tags, each of which brings words of its own."""
+    rng = random.Random(seed)
+    for _ in range(size):
+        chosen = rng.sample("abcdefgh"[:tags], rng.randint(0, 3))
+        words = [tag + rng.choice("xyz") for tag in chosen] + rng.choices("klmnopq", k=3)
+        yield " ".join(rng.sample(words, len(words))), chosen
+
+
+def assert_same(one, other):
+    assert (one.label, one.labels, one.reason, list(one.scores)) == (
+        other.label,
+        other.labels,
+        other.reason,
+        list(other.scores),
+    )
+    assert one.scores == pytest.approx(other.scores, abs=1e-8)
+    assert one.probabilities == pytest.approx(other.probabilities, abs=1e-8)
+    assert one.known == pytest.approx(other.known)
 
 
 def command(*arguments, status=0, **options):

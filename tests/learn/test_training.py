@@ -335,3 +335,35 @@ def test_a_long_jobs_batches_are_merged_in_order():
 
     (merged,) = Spool(tallies())
     assert (merged.counts.tokens["x"]["a"], merged.lessons["", "1"].labels) == (20, ("19",))
+
+
+@pytest.mark.parametrize("between", [0, BATCH_DOCUMENTS + 200])
+def test_a_repeated_id_is_reported_as_the_model_holds_it(between):
+    nb = sqlnb.Classifier(":memory:")
+    filler = [("z", "other")] * between
+    trained = nb.train_many([("a", "A", 1), ("c", "C", 2), *filler, ("b", "B", 1), ("", "C", 2)])
+    assert (trained.learned, trained.labels) == (1 + between, nb.labels())
+
+
+def test_a_whole_source_is_forgotten(base, db):
+    base.train("kept", "ham", id=1)
+    before = stored(db)
+    base.train_many([("one", "ham", 1), ("two", "new", 2)], source="tx")
+    assert (base.forget(), base.forget(3, source="tx"), base.forget(source="tx")) == (0, 0, 2)
+    assert stored(db) == before
+
+
+def test_forgetting_in_a_partitioned_table_leaves_other_partitions(postgres):
+    sqlnb.upgrade(postgres)
+    execute(
+        postgres,
+        "ALTER TABLE sqlnb_counts RENAME TO whole",
+        "CREATE TABLE sqlnb_counts (LIKE whole INCLUDING ALL) PARTITION BY LIST (model_id)",
+        *(f"CREATE TABLE part{n} PARTITION OF sqlnb_counts FOR VALUES IN ({n})" for n in (1, 2)),
+    )
+    first, second = (sqlnb.Classifier(postgres, name) for name in ("first", "second"))
+    first.train("a b c", "X", id=1)
+    second.train("a b c d e f g h i j k l m n o p", "X", id=1)
+    before = stored(postgres, "second")
+    first.forget(1)
+    assert (stored(postgres, "first")["counts"], stored(postgres, "second")) == ([], before)

@@ -4,7 +4,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import BASE, corpus, execute, stored
+from support import BASE, corpus, engine_of, execute, stored
 
 import sqlnb
 
@@ -183,3 +183,44 @@ def test_an_export_never_overwrites_the_database(tmp_path):
     nb.train_many(BASE)
     with pytest.raises(sqlnb.InputError, match="database itself"):
         nb.export(tmp_path / "my.db")
+
+
+def test_a_mongoexport_may_be_one_array(nb):
+    nb.import_(
+        io.BytesIO(
+            b'[{"_id": "bico", "categ": {"galo": 1}}, {"_id": "rabo", "categ": {"gato": 1}}]'
+        )
+    )
+    assert nb.classify("bico").label == "galo"
+
+
+def test_dropping_a_missing_model_names_no_other(base, db):
+    missing = sqlnb.Classifier(db, "missing")
+    with pytest.raises(sqlnb.ModelError) as raised:
+        missing.drop()
+    assert "default" not in str(raised.value)
+    missing.drop(missing_ok=True)
+    assert [model.name for model in sqlnb.models(db)] == ["default"]
+
+
+def test_a_change_during_a_borrowed_read_is_noticed(postgres):
+    (nb := sqlnb.Classifier(postgres)).train_many(BASE)
+
+    class Interrupting(io.BytesIO):
+        def write(self, line):
+            nb.train("meanwhile", "spam")
+            return super().write(line)
+
+    with (
+        engine_of(postgres).connect() as connection,
+        pytest.raises(sqlnb.BusyError, match="changed while it was read"),
+    ):
+        sqlnb.Classifier(connection).export(Interrupting())
+
+
+def test_dates_are_read_under_any_date_style(postgres):
+    execute(postgres, f"ALTER DATABASE {postgres.rpartition('/')[2]} SET DateStyle = 'SQL, DMY'")
+    nb = sqlnb.Classifier(postgres)
+    nb.train("text", "label", id=1, date="2020-02-03T04:05")
+    assert b'"2020-02-03T04:05:00+00:00"' in exported(nb)
+    assert (nb.forget(before="2020-02-03"), nb.forget(before="2020-03-02")) == (0, 1)

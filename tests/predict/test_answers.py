@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import MultinomialNB
-from support import BASE, METHODS, corpus, engine_of, execute, statements_on
+from support import BASE, METHODS, assert_same, corpus, engine_of, execute, statements_on
 
 import sqlnb
 
@@ -84,17 +84,6 @@ def test_balanced_is_the_documented_formula(nb, examples, document):
             for label in r:
                 expected[label] += (1 + math.log(n)) * s * math.log(1 + r[label])
     assert nb.classify(document).scores == pytest.approx(expected, abs=1e-6)
-
-
-def assert_same(one, other):
-    assert (one.label, one.reason, list(one.scores)) == (
-        other.label,
-        other.reason,
-        list(other.scores),
-    )
-    assert one.scores == pytest.approx(other.scores, abs=1e-8)
-    assert one.probabilities == pytest.approx(other.probabilities, abs=1e-8)
-    assert one.known == pytest.approx(other.known)
 
 
 @given(labelled, unseen, st.sampled_from(METHODS))

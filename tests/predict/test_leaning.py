@@ -1,0 +1,78 @@
+import pytest
+from support import assert_same, corpus, stored, tagged
+
+import sqlnb
+from sqlnb.predict.leaning import GROWN
+
+STARTER = [("parcel late", "delivery"), ("charged twice", "billing")] * 10
+
+
+@pytest.fixture
+def tenant(db):
+    sqlnb.Classifier(db, "starter", tokenizer="words").train_many(STARTER)
+    return sqlnb.Classifier(db, "acme", base="starter")
+
+
+def test_with_no_documents_it_answers_as_its_base(tenant, db):
+    expected = sqlnb.Classifier(db, "starter").classify("late parcel")
+    for found in (tenant.classify("late parcel"), *tenant.classify_many(["late parcel"] * 9)):
+        assert_same(found, expected)
+    assert [model.name for model in sqlnb.models(db)] == ["starter"]
+
+
+def test_it_learns_labels_of_its_own_and_leaves_the_base_alone(tenant, db):
+    before = stored(db, "starter")
+    tenant.train("gift voucher", "vouchers")
+    remembering = sqlnb.Classifier(db, "acme")
+    texts = ["voucher", "late parcel", "zorp"]
+    assert [remembering.classify(text).label for text in texts] == ["vouchers", "delivery", None]
+    tenant.train_many([("gift voucher", "vouchers"), ("parcel lost", "delivery")] * 5)
+    mixed = remembering.classify("parcel twice")
+    assert set(mixed.probabilities) == {"vouchers", "delivery", "billing"}
+    assert sum(mixed.probabilities.values()) == pytest.approx(1)
+    for found in remembering.classify_many(["parcel twice"] * 9):
+        assert_same(found, mixed)
+    assert remembering.classify("parcel twice", min_probability=0.99).reason == "unsure"
+    assert "billing" not in sqlnb.Classifier(db, "acme", base="").classify("twice").probabilities
+    tenant.drop()
+    assert stored(db, "starter") == before
+
+
+def test_explain_shows_both(tenant):
+    tenant.train_many([("gift voucher", "vouchers"), ("parcel lost", "delivery")])
+    found = tenant.explain("parcel late")
+    assert_same(found.prediction, tenant.classify("parcel late"))
+    assert (found.unknown, found.base.unknown) == (["late"], [])
+    assert 0.9 < found.base_share < 1
+
+
+def test_a_grown_model_stands_alone(tenant, db):
+    tenant.train_many(corpus(GROWN - 1))
+    assert "billing" in tenant.classify("w1 charged").probabilities
+    tenant.train("w1", "label1")
+    assert tenant.classify("w1 charged") == sqlnb.Classifier(db, "acme", base="").classify(
+        "w1 charged"
+    )
+
+
+def test_a_base_must_exist_when_it_is_named(tenant, db):
+    mistyped = sqlnb.Classifier(db, "acme", base="strater")
+    for call in (lambda: mistyped.classify("x"), lambda: mistyped.train("x", "y")):
+        with pytest.raises(sqlnb.ModelError, match="'strater'"):
+            call()
+    with pytest.raises(sqlnb.InputError, match="its own base"):
+        sqlnb.Classifier(db, "acme", base="acme")
+    tenant.train_many(STARTER[:2])
+    with pytest.raises(sqlnb.ModelError, match="'strater'"):
+        mistyped.classify("parcel")
+    sqlnb.Classifier(db, "starter").drop()
+    assert sqlnb.Classifier(db, "acme").classify("parcel").label == "delivery"
+
+
+def test_tags_lean_on_tags_only(tenant, db):
+    sqlnb.Classifier(db, "tags", multilabel=True).train_many(tagged(100))
+    young = sqlnb.Classifier(db, "young", multilabel=True, base="tags")
+    young.train_many([("own words", ["own"]), ("k l", [])] * 3)
+    assert set(young.classify("ax ay own words").labels) == {"a", "own"}
+    with pytest.raises(sqlnb.ModelError, match="multilabel"):
+        sqlnb.Classifier(db, "young", base="starter").classify("own parcel")
