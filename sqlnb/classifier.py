@@ -24,7 +24,7 @@ from sqlnb.predict import answers, explanation, single
 from sqlnb.predict.explanation import Explanation, TellingToken
 from sqlnb.predict.prediction import Prediction
 from sqlnb.settings import Settings, Wishes
-from sqlnb.store import group_by
+from sqlnb.store import printing
 from sqlnb.store.connection.database import Database, Location
 from sqlnb.text.example import check_example
 from sqlnb.text.record import Document
@@ -224,7 +224,7 @@ class Classifier:
         with self.model.inspecting() as (store, row):
             setup = self.model.setup_of(row)
             frequencies = single.Bag(setup, text).frequencies
-            return group_by.printable(store.sql, row, setup.formula, frequencies)
+            return printing.printable(store.sql, row, setup.formula, frequencies)
 
     def settings(self) -> Settings | None:
         """What is stored with the model; None if there is no model yet."""

@@ -27,7 +27,8 @@ def twin(db, examples):
 
 @pytest.mark.parametrize("method", ["balanced", "adaptive"])
 def test_each_tag_has_a_probability_of_its_own(db, method):
-    trained = sqlnb.Classifier(db, multilabel=True, method=method).train_many(tagged(150))
+    first = sqlnb.Classifier(db, tokenizer="words", multilabel=True, method=method)
+    trained = first.train_many(tagged(150))
     nb = sqlnb.Classifier(db)
     assert (trained.learned, trained.labels) == (nb.info().documents, nb.labels())
     assert sqlnb.models(db)[0].documents == 150

@@ -11,9 +11,9 @@ from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import as_json, confirm, counted, report, safe, say, table
 from sqlnb.manage import summary
 from sqlnb.methods import METHODS
-from sqlnb.store import migrate
+from sqlnb.store import migrate, revisions
 from sqlnb.store.connection import urls
-from sqlnb.store.schema import REVISION
+from sqlnb.store.connection.database import Database
 
 
 def info(target: Target) -> None:
@@ -158,14 +158,18 @@ def upgrade(
         bool, Option("--sql", help="Print the SQL for --db's kind; do not connect.")
     ] = False,
     since: Annotated[str | None, Option(help="With --sql: the revision in sqlnb_version.")] = None,
+    revision: Annotated[
+        str | None, Option(help="Stop at this revision; by default the newest.")
+    ] = None,
 ) -> None:
     """Create sqlnb's tables, or migrate them to this version."""
     if since and not sql:
         raise BadParameter("it needs --sql.", param_hint="--since")
     if sql:
         dialect = urls.parse(target.db).get_backend_name()
-        script = migrate.upgrade_sql(dialect, schema=target.schema, since=since)
+        script = migrate.upgrade_sql(dialect, schema=target.schema, since=since, revision=revision)
         print(as_json({"sql": script}) if target.json else script.strip())
     else:
-        migrate.upgrade(target.db, schema=target.schema)
-        report(target.json, {"revision": REVISION}, f"The tables are at revision {REVISION}.")
+        migrate.upgrade(target.db, schema=target.schema, revision=revision)
+        reached = Database(target.db, target.schema).query(revisions.readable)
+        report(target.json, {"revision": reached}, f"The tables are at revision {reached}.")

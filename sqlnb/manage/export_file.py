@@ -41,6 +41,9 @@ class ExportFile:
         self._tally = Tally()
 
     def tallies(self) -> Iterator[Tally]:
+        if not isinstance(self._path, str | os.PathLike) and self._path.seekable():
+            at = self._path.tell()
+            self._path.seek(at if at < self._path.seek(0, os.SEEK_END) else 0)  # `export` filled it
         lines = formats.json_lines(self._path)
         first = next(lines, None)
         if first is None or not isinstance(first[1], dict) or not {"format", "categ"} & {*first[1]}:

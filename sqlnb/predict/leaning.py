@@ -21,7 +21,8 @@ def base_of(model: Model, scores: Scores | None) -> Model | None:
     if name is None or own_share(scores) == 1:
         return None
     base = Model(model.database, name, Wishes(), cache=model.cache)
-    if scores is None and model.wishes.base and base.find() is None:
+    # A stored base may be dropped later on; one that the caller names must be there.
+    if model.wishes.base and base.attempt(lambda setup: setup) is None and base.find() is None:
         raise NoModelError(f"There is no model {name!r} in {model.database} to be the base.")
     return base
 

@@ -1,8 +1,6 @@
 """Classifying: one read-only statement on the live counts. The formulas are in `methods.py`."""
 
-import json
 import re
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -14,7 +12,7 @@ from sqlnb.store.dialects.dialect import Dialect
 from sqlnb.store.expression import Operand, Sql
 
 
-def _text(sql: Dialect, formula: Formula, revision: str, condition: str) -> str:
+def text(sql: Dialect, formula: Formula, revision: str, condition: str) -> str:
     """Every label's score for `:document`, a JSON object of each token's frequency."""
     v, name = _Columns(sql, formula, revision), formula.summary_name
     summary, term, score = formula.summary(v), v.frequency * formula.term(v), formula.score(v)
@@ -99,7 +97,7 @@ def _label_for(sql: Dialect, part: Sql) -> str:
 
 @cache
 def _confirming(sql: Dialect, formula: Formula, revision: str) -> str:
-    return _text(sql, formula, revision, f" AND {is_unchanged(sql, revision)}")
+    return text(sql, formula, revision, f" AND {is_unchanged(sql, revision)}")
 
 
 def run(
@@ -110,35 +108,3 @@ def run(
     return store.run(
         statement, model=model.name, edition=model.edition, document=to_json(frequencies)
     )
-
-
-def printable(
-    sql: Dialect, model: ModelRow, formula: Formula, frequencies: Mapping[str, float]
-) -> str:
-    """The statement with its parameters written in, for a SQL client."""
-    lines = _text(sql, formula, model.revision, "").split("\n")
-    statement = "\n".join(
-        textwrap.fill(
-            line, 100, subsequent_indent=" " * 12, break_long_words=False, break_on_hyphens=False
-        )
-        for line in lines
-    )
-    values = {"model": model.name, "document": _as_lines(frequencies)}
-
-    def literal(match: re.Match[str]) -> str:
-        return "'{}'".format(values[match[1]].replace("'", "''")) if match[1] else ":"
-
-    visible = "WHERE l.name <> '' " if model.multilabel else ""
-    statement = re.sub(r"\\:|:(model|document)\b", literal, statement)
-    return f"{statement}\n{visible}ORDER BY score DESC, label;"
-
-
-def _as_lines(frequencies: Mapping[str, float]) -> str:
-    """A JSON object, broken between its members."""
-    lines = [""]
-    for token, frequency in frequencies.items():
-        member = f"{json.dumps(token, ensure_ascii=False)}: {frequency:.15g}, "
-        if lines[-1] and len(lines[-1] + member) > (84 if len(lines) > 1 else 72):
-            lines.append("")
-        lines[-1] += member
-    return "{" + f"\n{' ' * 12}".join(map(str.rstrip, lines)).removesuffix(",") + "}"

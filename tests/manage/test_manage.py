@@ -33,7 +33,8 @@ def test_a_dropped_label_vanishes(nb, db):
     assert stored(db) == stored(db, "twin")
 
 
-def test_info_and_models(base, db):
+def test_info_and_models(db):
+    (base := sqlnb.Classifier(db, tokenizer="pairs")).train_many(BASE)
     base.set_method("laplace")
     info = base.info()
     assert (info.labels, info.vocabulary, info.counts, info.warning) == (
@@ -62,7 +63,8 @@ def test_info_and_models(base, db):
         ("UPDATE sqlnb_documents SET tokens = '{' WHERE id = '1'", "unreadable"),
     ],
 )
-def test_check_names_the_damage(nb, db, damage, message):
+def test_check_names_the_damage(db, damage, message):
+    nb = sqlnb.Classifier(db, tokenizer="pairs")
     nb.train_many(MIXED[:12])
     nb.train("w1", "label0")
     assert nb.check() == []
