@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from sqlnb.cli import options, views
+from sqlnb.cli import figures, options
 from sqlnb.cli.cores import cores
 from sqlnb.cli.layout import Layout
 from sqlnb.cli.options import Target
@@ -76,7 +76,7 @@ def evaluate(
         )
         say(f"Wrote {page}.")
     if not target.json:
-        views.comparison(found) if compare else views.evaluation(best)
+        figures.comparison(found) if compare else figures.evaluation(best)
     elif compare:
         for (tokenizer, method), result in found.items():
             print(as_json({"tokenizer": tokenizer, "method": method} | vars(result)))

@@ -2,7 +2,6 @@
 
 from sqlnb.cli.terminal import bar, counted, safe, table
 from sqlnb.manage.summary import Info
-from sqlnb.measure.evaluation import Evaluation
 from sqlnb.predict.explanation import Explanation, TellingToken
 from sqlnb.predict.prediction import Prediction
 
@@ -59,39 +58,6 @@ def telling(tokens: list[TellingToken]) -> None:
     table(["token", ">count", ">share", ""], rows)
 
 
-def evaluation(found: Evaluation) -> None:
-    table(["", ">"], found.headlines().items())
-    print()
-    table(
-        ["label", ">documents", ">precision", ">recall", ">F1"],
-        (
-            [name, f.documents, *map(_percent, (f.precision, f.recall, f.f1))]
-            for name, f in found.labels.items()
-        ),
-    )
-    if confusions := found.confusions()[:10]:
-        print()
-        table(["label", "taken for", ">documents"], confusions)
-    print()
-    table(
-        [">min probability", ">answered", ">precision"],
-        (
-            [f"{t.probability:.2f}", _percent(t.coverage), _percent(t.precision)]
-            for t in found.thresholds
-        ),
-    )
-
-
-def comparison(found: dict[tuple[str, str], Evaluation]) -> None:
-    table(
-        ["tokenizer", "method", ">accuracy", ">macro F1", ">calibration error"],
-        (
-            [*setting, *map(_percent, (e.accuracy, e.macro_f1, e.calibration_error))]
-            for setting, e in found.items()
-        ),
-    )
-
-
 def info(found: Info) -> None:
     fits = [
         f"{method} (threshold {fit['threshold']:.3f})" if fit["threshold"] else method
@@ -121,7 +87,3 @@ def labels(documents: dict[str, int]) -> None:
     most = max(documents.values(), default=1)
     rows = ([name, n, (bar(n / most), "blue")] for name, n in documents.items())
     table(["label", ">documents", ""], rows)
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
