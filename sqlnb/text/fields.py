@@ -23,11 +23,10 @@ MAX_PART = 100  # characters of a name or a value; a longer one ends in a hash o
 LONGEST_AMOUNT = 9  # digits; a longer whole number is an account or a reference, and has no size
 
 _PRINTABLE = Number | date | time | UUID | IPv4Address | IPv6Address
-_SYNONYMS = {"true": "1", "false": "0", "nan": "", "nat": "", "infinity": "inf"}
-_SYNONYMS["-infinity"] = "-inf"
+_SYNONYMS = {"true": "1", "false": "0", "nan": "", "infinity": "inf", "-infinity": "-inf"}
 _GAPS = re.compile("[\\s\0-\x1f\ud800-\udfff]+")
 _CURRENCY = re.compile(" ?(?:r?[$]|[\xa2-\xa5\u20a0-\u20cf]) ?")
-_SIGNED = re.compile(r"([-+(]?) ?([0-9.,' ]*[0-9](?:e[-+]?[0-9]{1,2})?)([-)]?)")
+_SIGNED = re.compile(r"([-+(]?) ?([0-9.,' ]*[0-9](?:e[-+][0-9]{1,2})?)([-)]?)")
 _WITH_POINT = re.compile(
     r"(0?|[1-9][0-9]*|[1-9][0-9]{0,2}(?:(?:[,' ][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3}))"
     r"(?:\.([0-9]+))?(e.*)?"
@@ -43,7 +42,7 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 
 def spell(name: str, value: object) -> str:
     """The one spelling of a field's value, which is "" for a missing one."""
-    text = _as_string(name, value)
+    text = as_string(name, value)
     if len(text) > MAX_DOCUMENT:
         raise InputError(
             f"The field {name!r} has {len(text):,} characters; the limit is {MAX_DOCUMENT:,}."
@@ -58,12 +57,13 @@ def spell(name: str, value: object) -> str:
     return _number(text) or _SYNONYMS.get(text, text)
 
 
-def _as_string(name: str, value: object) -> str:
+def as_string(name: str, value: object) -> str:
+    """A value as a file might hold it."""
     if isinstance(value, Enum):  # as SQLAlchemy and Django store it
         value = value.value if isinstance(value, str | int) else value.name
     if isinstance(value, str):
         return str.__str__(value)
-    if value is None or type(value).__name__ == "NAType":  # pandas's missing value
+    if is_missing(value):
         return ""
     if isinstance(value, bytes | bytearray | memoryview):
         return value.hex()
@@ -76,6 +76,14 @@ def _as_string(name: str, value: object) -> str:
     raise InputError(
         f"The field {name!r} must be a string, a number, a boolean, a date or None, "
         f"not {type(value).__name__}."
+    )
+
+
+def is_missing(value: object) -> bool:
+    """None, or what NumPy and pandas have in its place."""
+    return value is None or (
+        type(value).__name__.startswith(("float", "NA", "NaT", "datetime64", "timedelta64"))
+        and str(value) in ("nan", "<NA>", "NaT")
     )
 
 

@@ -5,7 +5,14 @@ import unicodedata
 from typing import NamedTuple
 
 from sqlnb.text.lookalikes import LATIN, unmix
-from sqlnb.text.words import SPACING, UNSPACED, blank_unassigned, normalize
+from sqlnb.text.words import (
+    SPACING,
+    UNSPACED,
+    blank_unassigned,
+    is_assigned,
+    normalize,
+    split_words,
+)
 
 # Unicode's property Default_Ignorable_Code_Point.
 _INVISIBLE = re.compile(
@@ -28,11 +35,9 @@ _SPELLINGS = {
 }
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _UMLAUTS = frozenset("äöüøåÄÖÜØÅ")
-# ASCII, and the kana, Han and Hangul that need no folding, are left out for speed.
-_FOLDABLE = re.compile(
-    "([^\0-\x7f\u3041-\u3096\u30a1-\u30fa\u30fc\u4e00-\u9fff\uac00-\ud7a3]"
-    "[^\0-\x7f\u3041-\u3096\u30a1-\u30fa\u30fc\u4e00-\u9fff\uac00-\ud7a3]*)"
-)
+# ASCII and most kana, Han and Hangul need no folding, and are passed over for speed.
+_SETTLED = "\0-\x7f\u3041-\u3096\u30a1-\u30fa\u30fc\u4e00-\u9fff\uac00-\ud7a3"
+_FOLDABLE = re.compile(f"([^{_SETTLED}][^{_SETTLED}]*)")
 
 
 class Folded(NamedTuple):
@@ -60,15 +65,15 @@ def fold_spelling(text: str) -> Folded:
 def _spell_out(text: str) -> list[str]:
     words = dict.fromkeys(re.findall(f"[{LATIN}]+", text))
     marked = " ".join(word for word in words if not _UMLAUTS.isdisjoint(word))
-    return marked.casefold().translate(_SPELLED_OUT).translate(_FOLDING).split()
+    return split_words(marked.casefold().translate(_SPELLED_OUT).translate(_FOLDING).encode())
 
 
 def _letters(character: str) -> str:
     """One character without its case, its width, its style and its optional marks."""
     if character in _SPELLINGS:
         return _SPELLINGS[character]
-    if SPACING[ord(character)] == f" {character} " and character > "\U0001f2ff":
-        return character  # an emoji or Han, which may be newer than this Python
+    if not is_assigned(ord(character)):
+        return character  # a new emoji, say, which only some Pythons know
     plain = unicodedata.normalize("NFKC", character).casefold()
     if len(plain) > 1 and unicodedata.category(character)[0] in "SN":  # "Acme™" is not "acmetm"
         plain = f" {plain} "

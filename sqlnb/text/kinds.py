@@ -39,12 +39,12 @@ _CHARACTER = Kind("character", 0.5, is_word=True)
 _CHARACTER_PAIR = Kind("pair")
 _BY_SIGN = {
     BEGINNING: Kind("stem"),
-    ENDING: Kind("ending", 0.7),
-    TRIPLE: Kind("triple", 0.3),
-    MARK: Kind("punctuation", is_evidence=False),
-    LENGTH: Kind("length", is_evidence=False),
+    ENDING: Kind("stem", 0.7),
+    TRIPLE: Kind("stem", 0.3),
+    MARK: Kind("shape", is_evidence=False),
+    LENGTH: Kind("shape", is_evidence=False),
     FIELD: Kind("field"),
-    MEANING: Kind("meaning"),
+    MEANING: Kind("meaning", 0.5),
 }
 _is_character = UNSPACED.fullmatch
 _is_character_pair = re.compile(f"[{UNSPACED_SCRIPTS}] [{UNSPACED_SCRIPTS}]").fullmatch
@@ -77,9 +77,15 @@ def show_plain(token: str) -> str:
 def show_standard(token: str) -> str:
     sign, rest = token[:2], token[2:]
     if sign == LENGTH and re.fullmatch("[0-9]{1,2}", rest):
-        least, too_many = (math.isqrt(2 ** (int(rest) + n) - 1) + 1 for n in (0, 1))
-        return f"(length {least:,} to {too_many - 1:,})"
+        return _show_length(int(rest))
     if _is_character_pair(token):
         return token[::2]
     shown = {BEGINNING: f"{rest}…", ENDING: f"…{rest}", MEANING: "(meaning)"}
     return shown.get(sign, rest if sign in _BY_SIGN else token)
+
+
+def _show_length(step: int) -> str:
+    least, most = math.isqrt(2**step - 1) + 1, math.isqrt(2 ** (step + 1) - 1)
+    if least < most:
+        return f"({least:,} to {most:,} words)"
+    return "(1 word)" if most == 1 else f"({most} words)"

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import Any, TypeAlias
 
 from sqlnb.errors import InputError
-from sqlnb.text.fields import spell
+from sqlnb.text.fields import as_string, is_missing, spell
 from sqlnb.values import as_text, check_counts, check_name
 
 MAX_FIELD_NAME = 10_000  # characters: a survey's column is named by its whole question
@@ -28,7 +28,7 @@ class Record:
         if text is ...:  # "text" names a field only when the text itself is given
             text = fields.pop("text", "")
         if not isinstance(text, str):
-            if not _is_missing(text):
+            if not is_missing(text):
                 raise InputError(f"A record's text must be a string, not {type(text).__name__}.")
             text = ""
         for name in filter(None, fields):
@@ -91,17 +91,8 @@ def _lines(cell: object) -> Iterator[str]:
             waiting += reversed(cell)
         elif getattr(cell, "ndim", 0):  # a data frame holds a list as an array
             waiting.append(list(cell))  # type: ignore[call-overload]
-        elif not _is_missing(cell):
+        elif not is_missing(cell):
             yield as_text(bytes(cell) if isinstance(cell, memoryview) else cell)
-
-
-def _is_missing(cell: object) -> bool:
-    """None, or what a data frame has in its place: NaN, NaT or NA."""
-    return cell is None or type(cell).__name__ in ("NAType", "NaTType") or _is_nan(cell)
-
-
-def _is_nan(cell: object) -> bool:
-    return isinstance(cell, float) and cell != cell
 
 
 def digest(document: Document) -> str:
@@ -132,19 +123,26 @@ def as_stored(document: Document) -> dict[str, Any]:
     if isinstance(document, str):
         return {"text": _escape(document)}
     if isinstance(document, Record):
-        return {"text": _escape(document.text), "fields": dict(document.spelled)}
+        fields = {name: _escape(as_string(name, value)) for name, value in document.fields.items()}
+        return {"text": _escape(document.text), "fields": fields}
     return {"counts": check_mapping(document)}
 
 
 def from_stored(stored: Mapping[str, Any]) -> Document:
     if "counts" in stored:
         return dict(stored["counts"])
-    text = re.sub(r"\\u(....)", lambda found: chr(int(found[1], 16)), stored["text"])
-    return Record(text, **stored["fields"]) if "fields" in stored else text
+    text = _unescape(stored["text"])
+    if "fields" not in stored:
+        return text
+    return Record(text, **{name: _unescape(value) for name, value in stored["fields"].items()})
 
 
 def _escape(text: str) -> str:
     return re.sub("[\0\\\\\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _unescape(text: str) -> str:
+    return re.sub(r"\\u(....)", lambda found: chr(int(found[1], 16)), text)
 
 
 def check_mapping(document: object) -> dict[str, int]:

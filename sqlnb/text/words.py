@@ -39,7 +39,7 @@ class _Spacing(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
-        category = unicodedata.category(character) if _is_assigned(code) else "Cn"
+        category = unicodedata.category(character) if is_assigned(code) else "Cn"
         is_unspaced = UNSPACED.match(character) and (category[0] in "LMN" or category == "Cn")
         if _INVISIBLE.match(character):
             spaced = ""
@@ -55,7 +55,7 @@ SPACING = _Spacing()
 _ASCII_SPACING = bytes(
     ord(c.lower() if c.isalnum() or c in "!$?" else " ") for c in map(chr, range(128))
 ).ljust(256)
-_ASCII_SHAPE = b"x" * 32 + b" " + b"x" * 223
+_SHAPE = b"x" * 32 + b" " + b"x" * 223
 
 
 def words(text: str) -> list[str]:
@@ -63,12 +63,15 @@ def words(text: str) -> list[str]:
     if text.isascii():  # the same words, several times sooner
         spaced = text.encode().translate(_ASCII_SPACING)
         spaced = spaced.replace(b"!", b" ! ").replace(b"?", b" ? ").replace(b"$", b" $ ")
-        found = spaced.decode().split()
-        too_long = b"x" * (MAX_WORD + 1) in spaced.translate(_ASCII_SHAPE)
-    else:
-        found = fold(text).translate(SPACING).split()
-        too_long = max(map(len, found), default=0) > MAX_WORD
-    return [word[:MAX_WORD] for word in found] if too_long else found
+        return split_words(spaced)
+    return split_words(fold(text).translate(SPACING).encode())
+
+
+def split_words(spaced: bytes) -> list[str]:
+    """The words between the spaces of UTF-8, cut to `MAX_WORD` characters."""
+    found = spaced.decode().split()
+    may_be_too_long = b"x" * (MAX_WORD + 1) in spaced.translate(_SHAPE)
+    return [word[:MAX_WORD] for word in found] if may_be_too_long else found
 
 
 def fold(text: str) -> str:
@@ -94,10 +97,11 @@ def blank_unassigned(text: str) -> str:
 
 def _blank(match: re.Match[str]) -> str:
     character = match[0]
-    return character if _is_assigned(ord(character)) else SPACING[ord(character)]
+    return character if is_assigned(ord(character)) else SPACING[ord(character)]
 
 
-def _is_assigned(code: int) -> bool:
+def is_assigned(code: int) -> bool:
+    """Whether Unicode 14 has this character."""
     return bisect(_assigned_runs(), code) % 2 == 1
 
 
