@@ -25,13 +25,13 @@ def parser(about: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def load(path: Path) -> Pairs:
+def load(path: Path, label: str = "label") -> Pairs:
     with gzip.open(path) as lines:
-        return [(record["text"], record["label"]) for record in map(json.loads, lines)]
+        return [(record["text"], record[label]) for record in map(json.loads, lines)]
 
 
-def load_split(corpus: Path) -> tuple[Pairs, Pairs]:
-    return load(corpus / "train.jsonl.gz"), load(corpus / "test.jsonl.gz")
+def load_split(corpus: Path, label: str = "label") -> tuple[Pairs, Pairs]:
+    return load(corpus / "train.jsonl.gz", label), load(corpus / "test.jsonl.gz", label)
 
 
 @contextmanager

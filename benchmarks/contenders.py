@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
@@ -18,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sqlalchemy.ext.asyncio import create_async_engine
 
 import sqlnb
+from sqlnb.text.tokenizers import TOKENIZERS
 
 _WORD = re.compile(r"\w\w+")  # CountVectorizer's
 
@@ -103,27 +105,36 @@ class BornSql:
         return list(self.model.predict([_bag(text) for text in texts]))
 
 
+def spaced(text: str) -> list[str]:
+    """sqlnb's words, which also split Chinese, Japanese and Thai, for a fair rival."""
+    return list(TOKENIZERS["words"].tokens(text))
+
+
 class FastText:
+    def __init__(self, split: Callable[[str], list[str]] | None = None) -> None:
+        self.split = split or (lambda text: _WORD.findall(text.lower()))
+
+    def _line(self, text: str) -> str:
+        return " ".join(self.split(text)) + "\n"
+
     def train(self, examples: Pairs) -> None:
         with TemporaryDirectory() as folder:
             path = Path(folder, "train.txt")
-            path.write_text("".join(f"__label__{label} {_line(text)}" for text, label in examples))
+            path.write_text(
+                "".join(f"__label__{label} {self._line(text)}" for text, label in examples)
+            )
             self.model = fasttext.train_supervised(
                 str(path), epoch=25, lr=1, wordNgrams=2, dim=20, thread=os.cpu_count(), verbose=0
             )
 
     def one_by_one(self, texts: list[str]) -> None:
         for text in texts:
-            self.model.predict([_line(text).strip()])
+            self.model.predict([self._line(text).strip()])
 
     def batch(self, texts: list[str]) -> list[str | None]:
-        answers, _ = self.model.predict([_line(text).strip() for text in texts])
+        answers, _ = self.model.predict([self._line(text).strip() for text in texts])
         return [answer[0].removeprefix("__label__") for answer in answers]
 
 
 def _bag(text: str) -> dict[str, int]:
     return Counter(word[:64] for word in _WORD.findall(text.lower())) or {"": 1}
-
-
-def _line(text: str) -> str:
-    return " ".join(_WORD.findall(text.lower())) + "\n"

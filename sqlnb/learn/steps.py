@@ -24,12 +24,8 @@ from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
 
 
-class Pace(NamedTuple):
-    passes: int
-    rate: float
-
-
-ONE_AT_A_TIME, IN_BULK = Pace(1, 2.0), Pace(3, 1.2)
+ONE_AT_A_TIME, IN_BULK = (1.5,), (2.5, 0.8)  # the size of the step in each pass
+_MARGIN = 1.0  # the true label's handicap: a narrow win is still something to learn from
 _BIAS_RATE = 0.05
 _LEAST_ERROR = 0.01
 _OVERDUE = 3  # times the gap that a label's share of the documents leads one to expect
@@ -68,15 +64,15 @@ def learn(model: Model, store: Store, row: ModelRow, lessons: Scratch[Lesson]) -
         del excerpt, work, part
 
 
-def take(excerpt: Excerpt, lessons: Sequence[int], pace: Pace = IN_BULK) -> None:
+def take(excerpt: Excerpt, lessons: Sequence[int], pace: Sequence[float] = IN_BULK) -> None:
     """Change the excerpt's adjustments, biases and clocks, in memory only."""
     prepared = [step for lesson in lessons if (step := _prepare(excerpt, lesson))]
     is_rival = _rivals(excerpt, (step.own_labels for step in prepared), len(prepared))
     shuffle = random.Random(0).shuffle
-    for _ in range(pace.passes):
+    for rate in pace:
         shuffle(prepared)
         for step in prepared:
-            _step(excerpt, step, is_rival, pace.rate)
+            _step(excerpt, step, is_rival, rate)
 
 
 def _prepare(excerpt: Excerpt, lesson: int) -> _Prepared | None:
@@ -103,6 +99,10 @@ def _rivals(excerpt: Excerpt, taught: Iterable[list[int]], documents: int) -> Ar
         gap[position], found.taught_at[position] = documents / n, clock
     total = found.most_documents if excerpt.setup.settings.multilabel else found.all_documents
     is_rival: Array = gap * found.documents <= _OVERDUE * total
+    others = found.documents.copy()
+    others[list(times)] = 0
+    if others @ is_rival < others.sum() / 2:
+        is_rival &= others == 0  # the few that are left just happened to come last
     return is_rival
 
 
@@ -121,9 +121,12 @@ def _step(excerpt: Excerpt, step: _Prepared, is_rival: Array, rate: float) -> No
         error[0] = 0  # the hidden label
         bias += _BIAS_RATE * error
     else:
+        (own,) = step.own_labels
+        scores[own] -= _MARGIN
         odds = np.exp(scores - scores.max())
         error = odds * is_rival / -odds.sum()
-        error[step.own_labels[0]] -= error.sum()  # it gains what its rivals lose
+        error[own] -= error.sum()  # it gains what its rivals lose
+        error[own] *= 1 + 2 / excerpt.labels.documents[own]  # and more while it has few rows
     error *= np.abs(error) > _LEAST_ERROR
     if error.any():
         rows.adjustment[at] += (rate * error)[label] * feature
