@@ -1,18 +1,30 @@
 """A host's SQLAlchemy Engine, Connection or Session. Its hooks and logs see every statement."""
 
-import sqlite3
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import closing, suppress
+from types import MethodType
 from typing import Any
 
 import sqlalchemy as sa
 
 from sqlnb.errors import BusyError
-from sqlnb.store.connection import drivers, urls
+from sqlnb.store.connection import drivers, loop, urls
 from sqlnb.store.connection.host import Host, Store, translate
+from sqlnb.store.connection.loop import on_the_loop
 from sqlnb.store.schema import VERSION_TABLE
 
 _A_WRITE = sa.update(sa.table("sqlnb_models"))  # what a Session's `get_bind` routes by
+
+
+class _FromAThread(sa.Connection):
+    """A connection as a thread of `loop.compute` gets it: its methods run on the loop."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._real = connection
+
+    def __getattribute__(self, name: str) -> Any:
+        value = getattr(object.__getattribute__(self, "_real"), name)
+        return on_the_loop(value) if isinstance(value, MethodType) else value
 
 
 class _ConnectionStore(Store):
@@ -24,8 +36,10 @@ class _ConnectionStore(Store):
         self._connection, self._paramstyle = connection, dialect.paramstyle
         self.driver = connection.connection.dbapi_connection
         if dialect.name == "sqlite":
-            module = sqlite3 if dialect.is_async else dialect.loaded_dbapi
-            self.sql = drivers.sqlite_dialect(self.driver, module)
+            known = connection.info  # lasts as long as the driver's connection
+            if "sqlnb" not in known:
+                known["sqlnb"] = drivers.sqlite_dialect(self.driver, dialect.loaded_dbapi)
+            self.sql = known["sqlnb"]
         else:
             self.sql = drivers.postgres_dialect(self._schema_with_tables(schema))
 
@@ -45,8 +59,9 @@ class _ConnectionStore(Store):
     @property
     def connection(self) -> sa.Connection:
         self.is_unused = False
-        return self._connection
+        return _FromAThread(self._connection) if loop.is_in_thread() else self._connection
 
+    @on_the_loop
     def execute(self, statement: str, parameters: Mapping[str, object]) -> Sequence[Any]:
         text, order = translate(statement, self._paramstyle)
         values = parameters if order is None else tuple(parameters[name] for name in order)
@@ -55,6 +70,7 @@ class _ConnectionStore(Store):
 
 
 class _EngineStore(_ConnectionStore):
+    @on_the_loop
     def reconnect(self) -> bool:
         if not self._connection.invalidated:
             return False
@@ -62,9 +78,12 @@ class _EngineStore(_ConnectionStore):
         self.driver = self._connection.connection.dbapi_connection
         return True
 
+    @on_the_loop
     def succeed(self) -> None:
         self._connection.commit()  # reads too: psycopg forgets its plans on a rollback
+        self._connection.close()  # in this errand, since a cancellation may prevent the next
 
+    @on_the_loop
     def release(self) -> None:
         with suppress(sa.exc.DBAPIError):  # a failed rollback must not hide what led to it
             self._connection.close()
@@ -78,6 +97,7 @@ class EngineHost(Host):
     def identity(self) -> Hashable:
         return _identify(self._engine, self._schema)
 
+    @on_the_loop
     def open(self, writing: bool) -> Store:
         if _is_in_use(self._engine):
             raise BusyError(
@@ -104,6 +124,7 @@ class ConnectionHost(Host):
     def identity(self) -> Hashable:
         return _identify(self._connection, self._schema)
 
+    @on_the_loop
     def open(self, writing: bool) -> Store:
         return _ConnectionStore(self._connection, self._schema)
 
@@ -124,11 +145,13 @@ class SessionHost(Host):
         except sa.exc.UnboundExecutionError:
             return None  # `open` says what is wrong
 
+    @on_the_loop
     def open(self, writing: bool) -> Store:
         self._has_written |= writing
         route = {"clause": _A_WRITE} if self._has_written else None
         return _ConnectionStore(self._session.connection(bind_arguments=route), self._schema)
 
+    @on_the_loop
     def flush(self) -> None:
         if self._session.autoflush:
             self._session.flush()

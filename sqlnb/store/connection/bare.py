@@ -12,14 +12,13 @@ from sqlnb.errors import InputError
 from sqlnb.store.connection import drivers, urls
 from sqlnb.store.connection.facade import Facade, plain_cursor
 from sqlnb.store.connection.host import Host, Store, translate
+from sqlnb.store.dialects.dialect import Dialect
 
 
 class CursorStore(Store):
-    def __init__(self, driver: Any, cursor: Any, facade: Facade, schema: str | None) -> None:
-        self.driver, self.cursor, self._facade = driver, cursor, facade
-        is_sqlite = isinstance(driver, sqlite3.Connection)
+    def __init__(self, driver: Any, cursor: Any, facade: Facade, sql: Dialect) -> None:
+        self.driver, self.cursor, self._facade, self.sql = driver, cursor, facade, sql
         self._paramstyle = "named" if isinstance(cursor, sqlite3.Cursor) else "pyformat"
-        self.sql = drivers.sqlite_dialect(driver) if is_sqlite else drivers.postgres_dialect(schema)
         self._connection: sa.Connection | None = None
 
     @property
@@ -38,8 +37,8 @@ class CursorStore(Store):
 class _TextStore(CursorStore):
     """sqlite3 has no text factory for one cursor, so the host's is set aside during a call."""
 
-    def __init__(self, driver: Any, cursor: Any, facade: Facade, schema: str | None) -> None:
-        super().__init__(driver, cursor, facade, schema)
+    def __init__(self, driver: Any, cursor: Any, facade: Facade, sql: Dialect) -> None:
+        super().__init__(driver, cursor, facade, sql)
         self._text_factory, driver.text_factory = driver.text_factory, str
 
     def release(self) -> None:
@@ -63,7 +62,7 @@ class DriverHost(Host):
         if hasattr(driver, "pgconn") and driver.pgconn.pipeline_status:
             raise InputError("sqlnb needs each result at once; call it outside `pipeline()`.")
         store = CursorStore if getattr(driver, "text_factory", str) is str else _TextStore
-        return store(driver, plain_cursor(driver), self._facade, self._schema)
+        return store(driver, plain_cursor(driver), self._facade, _dialect_of(driver, self._schema))
 
 
 class _DjangoStore(CursorStore):
@@ -99,7 +98,14 @@ class DjangoHost(Host):
 
     def open(self, writing: bool) -> Store:
         cursor = self._connection.cursor()  # first, since it connects
-        return _DjangoStore(self._connection.connection, cursor, self._facade, self._schema)
+        driver = self._connection.connection
+        return _DjangoStore(driver, cursor, self._facade, _dialect_of(driver, self._schema))
+
+
+def _dialect_of(driver: Any, schema: str | None) -> Dialect:
+    if isinstance(driver, sqlite3.Connection):
+        return drivers.sqlite_dialect(driver)
+    return drivers.postgres_dialect(schema)
 
 
 def host_of(db: object, schema: str | None) -> Host | None:

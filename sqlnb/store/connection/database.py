@@ -10,7 +10,7 @@ import orjson
 import sqlalchemy as sa
 
 from sqlnb.errors import Error, InputError
-from sqlnb.store.connection import alchemy, bare, failures, loop, transactions, urls
+from sqlnb.store.connection import alchemy, bare, drivers, failures, loop, transactions, urls
 from sqlnb.store.connection.host import Host, Store
 from sqlnb.store.connection.postgres_pool import PostgresHost
 from sqlnb.store.connection.sqlite_pool import FileHost, MemoryHost
@@ -43,7 +43,7 @@ def to_json(value: object, *, sort: bool = False) -> str:
 class Database:
     def __init__(self, db: Location, schema: str | None = None) -> None:
         self.schema = None if schema is None else check_name(schema, "schema", 63)
-        self._host = _host_of(db, self.schema)
+        self.given, self._host = db, _host_of(db, self.schema)
         self.borrowed = self._host.borrowed
         self.url = self._host.url
 
@@ -84,7 +84,7 @@ class Database:
         return path is not None and path.resolve() == Path(file).resolve()
 
     def compute(self, function: Callable[[], T]) -> T:
-        """Run heavy work that needs no database: in a thread, if the driver is async."""
+        """Run heavy work: in a thread, if the driver is async. It may use the database."""
         return loop.compute(function)
 
     def pause(self, seconds: float) -> None:
@@ -147,6 +147,8 @@ class Database:
 
     def _fail(self, error: BaseException, store: Store, ending: transactions.Ending) -> None:
         ending.undo(store)
+        if isinstance(error, UnicodeError):
+            drivers.check_server(store)
         if isinstance(error, self._host.errors):
             raise self._explain(error, connected=not getattr(store.driver, "closed", 0)) from error
 

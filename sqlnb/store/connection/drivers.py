@@ -9,29 +9,26 @@ from typing import Any
 
 from sqlnb.errors import DatabaseError
 from sqlnb.store.connection.host import Store
+from sqlnb.store.connection.loop import on_the_loop
 from sqlnb.store.dialects.postgres import Postgres
 from sqlnb.store.dialects.sqlite import Sqlite, SqliteWithoutMath
 
 postgres_dialect = cache(Postgres)
+_WITH_MATH, _WITHOUT_MATH = Sqlite(), SqliteWithoutMath()
 
 
 def sqlite_dialect(driver: Any, module: Any = sqlite3) -> Sqlite:
     """Some builds of SQLite leave the math functions out; there the connection is given ours."""
-    sql = _dialect_of_build(module)
-    if isinstance(sql, SqliteWithoutMath) and not _can_run(driver, module, f"SELECT {sql.ln}(1)"):
+    if module.sqlite_version_info < (3, 36):
+        raise DatabaseError("sqlnb needs SQLite 3.36 or newer; use a Python built with one.")
+    if _can_run(driver, module, "SELECT ln(1), sqrt(1), pow(1, 1)"):
+        return _WITH_MATH
+    sql = _WITHOUT_MATH
+    if not _can_run(driver, module, f"SELECT {sql.ln}(1)"):
         driver.create_function(sql.ln, 1, partial(_null_or, math.log))
         driver.create_function(sql.sqrt, 1, partial(_null_or, math.sqrt))
         driver.create_function(sql.pow, 2, partial(_null_or, math.pow))
     return sql
-
-
-@cache
-def _dialect_of_build(module: Any) -> Sqlite:
-    if module.sqlite_version_info < (3, 36):
-        raise DatabaseError("sqlnb needs SQLite 3.36 or newer; use a Python built with one.")
-    with closing(module.connect(":memory:")) as blank:  # where no host has added functions
-        has_math = _can_run(blank, module, "SELECT ln(1), sqrt(1), pow(1, 1)")
-    return Sqlite() if has_math else SqliteWithoutMath()
 
 
 def _can_run(driver: Any, module: Any, statement: str) -> bool:
@@ -109,4 +106,4 @@ def sqlite_autocommit(driver: Any) -> object:
             cursor.row_factory = lambda inner, _row: inner.connection.autocommit
             return await cursor.fetchone()
 
-    return driver.run_async(in_its_thread)
+    return on_the_loop(driver.run_async)(in_its_thread)

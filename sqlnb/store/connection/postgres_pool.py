@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sqlnb.errors import DatabaseError
-from sqlnb.store.connection import urls
+from sqlnb.store.connection import drivers, urls
 from sqlnb.store.connection.bare import CursorStore
 from sqlnb.store.connection.facade import Facade
 from sqlnb.store.connection.host import Host, Store
@@ -46,7 +46,8 @@ class _PooledStore(CursorStore):
     def __init__(self, pool: _Pool, schema: str | None, writing: bool) -> None:
         self._pool, self._writing, self.is_unused = pool, writing, True
         self._pooled = pool.engine.raw_connection()
-        super().__init__(self._pooled.dbapi_connection, self._pooled.cursor(), pool.facade, schema)
+        sql = drivers.postgres_dialect(schema)
+        super().__init__(self._pooled.dbapi_connection, self._pooled.cursor(), pool.facade, sql)
 
     def reconnect(self) -> bool:
         if not self.driver.closed:

@@ -2,12 +2,14 @@
 
 import sqlite3
 import time
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any
 
 import sqlalchemy as sa
 
-from sqlnb.store.connection import urls
+from sqlnb.store.connection import drivers, urls
+from sqlnb.store.dialects.dialect import Dialect
 
 LOCK_WAIT = 120  # seconds that a SQLite writer waits for its turn
 _OPTIONS: dict[str, Any] = {
@@ -45,7 +47,18 @@ def wait_for_lock(driver: sqlite3.Connection, statement: str) -> None:
         driver.execute(f"PRAGMA busy_timeout = {LOCK_WAIT * 1000}")
 
 
-class Frozen(sqlite3.Connection):
+class Own(sqlite3.Connection):
+    """A connection that sqlnb opened, which can therefore remember its dialect."""
+
+    @cached_property
+    def sql(self) -> Dialect:
+        return drivers.sqlite_dialect(self)
+
+    def is_outdated(self) -> bool:
+        return False
+
+
+class _Frozen(Own):
     """A connection that takes the file to be immutable, good while `state` still holds."""
 
     path: Path
@@ -55,12 +68,11 @@ class Frozen(sqlite3.Connection):
         return self.state != _state(self.path)
 
 
-def connect(url: sa.URL) -> sqlite3.Connection:
+def connect(url: sa.URL) -> Own:
     if path := urls.file_of(url):
         return _open_file(path)
     (name,), options = sa.create_engine(url).dialect.create_connect_args(url)
-    driver: sqlite3.Connection = sqlite3.connect(name, **{**options, **_OPTIONS})
-    return driver
+    return Own(name, **{**options, **_OPTIONS})
 
 
 def uri_of(path: PurePath) -> str:
@@ -69,8 +81,8 @@ def uri_of(path: PurePath) -> str:
     return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
-def _open_file(path: Path) -> sqlite3.Connection:
-    driver: sqlite3.Connection = sqlite3.connect(f"{uri_of(path)}?mode=rw", uri=True, **_OPTIONS)
+def _open_file(path: Path) -> Own:
+    driver = Own(f"{uri_of(path)}?mode=rw", uri=True, **_OPTIONS)
     try:
         driver.execute("PRAGMA cache_size = -16384")
     except sqlite3.Error as error:
@@ -82,9 +94,7 @@ def _open_file(path: Path) -> sqlite3.Connection:
         ):
             raise
         # In a read-only folder, a WAL database that nobody has open can be read only this way.
-        frozen = sqlite3.connect(
-            f"{uri_of(path)}?immutable=1", uri=True, factory=Frozen, **_OPTIONS
-        )
+        frozen = _Frozen(f"{uri_of(path)}?immutable=1", uri=True, **_OPTIONS)
         frozen.path, frozen.state = path, state
         return frozen
     return driver

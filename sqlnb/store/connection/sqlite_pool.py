@@ -4,7 +4,6 @@ Taking one from SQLAlchemy's pool costs more than a small query, so the idle one
 """
 
 import os
-import sqlite3
 import weakref
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -17,15 +16,15 @@ from sqlnb.store.connection import sqlite_files, urls
 from sqlnb.store.connection.bare import CursorStore
 from sqlnb.store.connection.facade import Facade
 from sqlnb.store.connection.host import Host, Store
-from sqlnb.store.connection.sqlite_files import LOCK_WAIT, Frozen
+from sqlnb.store.connection.sqlite_files import LOCK_WAIT, Own
 
 _IDLE = 5
 _FACADE = Facade("sqlite")
 
 
 class _OwnStore(CursorStore):
-    def __init__(self, driver: sqlite3.Connection, give_back: Callable[[sqlite3.Connection], None]):
-        super().__init__(driver, driver.cursor(), _FACADE, None)
+    def __init__(self, driver: Own, give_back: Callable[[Own], None]):
+        super().__init__(driver, driver.cursor(), _FACADE, driver.sql)
         self._give_back = give_back
 
     def begin_writing(self) -> None:
@@ -40,7 +39,7 @@ class _SqliteHost(Host):
 
     def __init__(self, url: sa.URL) -> None:
         self.url = url
-        self._idle: list[sqlite3.Connection] = []
+        self._idle: list[Own] = []
         weakref.finalize(self, _close_all, self._idle)
 
     def close(self) -> None:
@@ -62,17 +61,17 @@ class FileHost(_SqliteHost):
             sqlite_files.create_file(self._path)
         return _OwnStore(self._take(), self._give_back)
 
-    def _take(self) -> sqlite3.Connection:
+    def _take(self) -> Own:
         try:
             driver = self._idle.pop()
         except IndexError:
             return sqlite_files.connect(self.url)
-        if isinstance(driver, Frozen) and driver.is_outdated():
+        if driver.is_outdated():
             driver.close()
             return self._take()
         return driver
 
-    def _give_back(self, driver: sqlite3.Connection) -> None:
+    def _give_back(self, driver: Own) -> None:
         if driver.in_transaction or len(self._idle) >= _IDLE:
             driver.close()
         else:
@@ -113,7 +112,7 @@ class MemoryHost(_SqliteHost):
             super().close()
 
 
-def _close_all(idle: list[sqlite3.Connection]) -> None:
+def _close_all(idle: list[Own]) -> None:
     with suppress(IndexError):  # another thread may take the last one
         while True:
             idle.pop().close()

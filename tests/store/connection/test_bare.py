@@ -115,6 +115,17 @@ def test_hooks_on_every_engine_do_not_reach_the_connection(host):
     assert seen == []
 
 
+def test_a_connection_without_math_functions(sqlite):
+    (nb := sqlnb.Classifier(sqlite)).train_many(BASE)
+    with closing(DRIVERS["sqlite3"](sqlite)) as driver:
+        driver.create_function("pow", 2, lambda *_: 1 / 0)
+        unfinished = driver.execute("SELECT * FROM sqlnb_counts")  # forbids redefining a function
+        for _ in range(2):
+            scores = sqlnb.Classifier(driver).classify("cheap lunch offer").scores
+            assert scores == pytest.approx(nb.classify("cheap lunch offer").scores)
+        assert unfinished.fetchall()
+
+
 def test_a_pipeline_is_refused(postgres):
     with (
         psycopg.connect(postgres) as driver,

@@ -1,9 +1,13 @@
 """Many writers, crashes, and the places that a database is run in."""
 
+import io
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from threading import Semaphore
 
 import pytest
 import sqlalchemy as sa
@@ -197,3 +201,84 @@ def test_through_pgbouncer_in_transaction_mode(postgres):
                 assert (nb.forget(*range(30)), nb.check()) == (30, [])
             finally:
                 bouncer.kill()
+
+
+def test_waiting_writers_leave_room_for_readers(base, db):
+    arrived = Semaphore(0)
+
+    def train(_):
+        arrived.release()
+        base.train("cheap", "spam")
+
+    with ThreadPoolExecutor(21) as threads:
+        with sqlnb.Classifier(db).model.changing():
+            writers = threads.map(train, range(20))
+            assert all(arrived.acquire(timeout=10) for _ in range(20))
+            time.sleep(0.3)  # for them to take every connection that they can
+            assert threads.submit(base.classify, "cheap").result(timeout=10).label == "spam"
+        list(writers)
+    assert base.labels()["spam"] == 21
+
+
+FORKING = """
+import os
+nb = sqlnb.Classifier(sys.argv[1])
+nb.train_many(corpus(50))
+expected = nb.classify("w1 w2").scores
+if os.fork() == 0:
+    is_same = expected and nb.classify("w1 w2").scores == expected
+    nb.train("new", "child")
+    nb.close()
+    os._exit(0 if is_same else 1)
+print(os.wait()[1], "child" in nb.labels(), nb.check())
+"""
+
+
+@pytest.mark.parametrize("where", ["sqlite", "postgres", ":memory:"])
+def test_a_fork_gives_the_parents_answers(request, where):
+    in_memory = where == ":memory:"
+    process = python(FORKING, where if in_memory else request.getfixturevalue(where))
+    assert process.communicate()[0] == f"0 {not in_memory} []\n"
+
+
+def test_an_engine_is_not_replaced_by_its_url(postgres):
+    execute(postgres, "CREATE SCHEMA app")
+    engine = engine_of(postgres, connect_args={"options": "-c search_path=app"})
+    (nb := sqlnb.Classifier(engine)).train_many(BASE)
+    with ProcessPoolExecutor(1) as workers:
+        answers = nb.classify_many(["cheap"] * 20_001, executor=workers)
+        assert {answer.label for answer in answers} == {"spam"}
+
+
+def test_a_database_that_is_not_in_utf8_is_refused(server, postgres):
+    name = sa.make_url(postgres).database
+    with engine_of(server, isolation_level="AUTOCOMMIT").connect() as admin:
+        narrow = engine_of(postgres, connect_args={"client_encoding": "latin1"})
+        (nb := sqlnb.Classifier(engine_of(postgres))).train_many(BASE)
+        nb.classify("leaves a hint for the next engine on this URL")
+        for call in (
+            sqlnb.Classifier(narrow).classify,
+            partial(sqlnb.Classifier(narrow).train, "x"),
+        ):
+            with pytest.raises(sqlnb.DatabaseError, match="client_encoding=utf8"):
+                call("日本語")
+        admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+        admin.exec_driver_sql(
+            f"CREATE DATABASE {name} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0"
+        )
+    for location in (postgres, engine_of(postgres, "psycopg2")):
+        nb = sqlnb.Classifier(location, "日本語")
+        for call in (nb.classify, partial(nb.train, "x"), lambda _, db=location: sqlnb.upgrade(db)):
+            with pytest.raises(sqlnb.DatabaseError, match=r"LATIN1.*UTF8"):
+                call("日本語")
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+def test_another_date_style(postgres, driver):
+    execute(postgres, f"ALTER DATABASE {sa.make_url(postgres).database} SET DateStyle = 'SQL, DMY'")
+    nb = sqlnb.Classifier(engine_of(postgres, driver))
+    nb.train_many([(*BASE[0], 1, "2020-01-02"), (*BASE[1], 2, "2020-02-01")])
+    nb.export(exported := io.BytesIO())
+    assert b"2020-01-02" in exported.getvalue()
+    assert (nb.info().documents, len(sqlnb.models(postgres)), nb.check()) == (2, 1, [])
+    assert (nb.forget(before="2020-01-15"), nb.labels()) == (1, {"ham": 1})

@@ -1,14 +1,21 @@
 """sqlnb as a guest in the host's transaction, over every driver."""
 
 import asyncio
+import gc
+import sys
+import weakref
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+from servers import wait_until
+from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.orm import Session, scoped_session, sessionmaker
-from support import BASE, async_url, corpus, engine_of, execute, statements_on, stored
+from sqlalchemy.util import greenlet_spawn
+from support import BASE, async_url, engine_of, execute, statements_on, stored, url_of
 
 import sqlnb
+from sqlnb.store.connection.database import Database
 
 
 @pytest.fixture(params=["sqlite", "sqlite with BEGIN", "psycopg", "psycopg2"])
@@ -113,88 +120,6 @@ def test_a_repeatable_read_writer_that_lost_is_told_to_retry(postgres):
             late.train("new", "ham")
 
 
-@pytest.fixture(params=["aiosqlite", "psycopg", "asyncpg"])
-def async_db(request):
-    db = request.getfixturevalue("sqlite" if request.param == "aiosqlite" else "postgres")
-    return db, create_async_engine(async_url(db, request.param), poolclass=sa.NullPool)
-
-
-@pytest.mark.parametrize("borrow", [lambda engine: engine.connect(), AsyncSession])
-def test_the_async_host_commits_and_rolls_back(async_db, borrow):
-    db, engine = async_db
-
-    async def main():
-        async with borrow(engine) as guest:
-            nb = sqlnb.AsyncClassifier(guest)
-            await nb.upgrade()
-            await guest.commit()
-            await nb.train("rolled back", "gone")
-            await guest.rollback()
-            await nb.train_many(BASE)
-            with pytest.raises(sqlnb.ModelError):
-                await nb.untrain("team", "spam")
-            await guest.commit()
-
-    asyncio.run(main())
-    assert sqlnb.Classifier(db).labels() == {"ham": 1, "spam": 1}
-
-
-def test_async_gives_what_sync_gives(async_db, tmp_path):
-    db, engine = async_db
-    examples = [(*example, n) for n, example in enumerate(corpus(200))]
-    texts = [text for text, _ in corpus(20, seed=1)]
-    twin = sqlnb.Classifier(db, "twin")
-    twin.train_many(examples[1:])
-    execute(
-        db,
-        "CREATE TABLE t (id integer PRIMARY KEY, a text, b text, c text)",
-        "INSERT INTO t VALUES (1, 'w1', 'x', NULL)",
-    )
-
-    async def stream(items):
-        for item in items:
-            yield item
-
-    async def main():
-        nb = sqlnb.AsyncClassifier(engine)
-        await nb.train_many(stream(examples[:190]))
-        await asyncio.gather(*(nb.train(text, label, id=id) for text, label, id in examples[190:]))
-        assert await nb.forget(0, before="2001-01-01") == 1
-        assert stored(db) == stored(db, "twin")
-        expected = [pytest.approx(p.scores) for p in twin.classify_many(texts)]
-        assert [p.scores async for p in nb.classify_many(stream(texts))] == expected
-        assert [p.scores for p in await nb.classify_many(texts)] == expected
-        assert (await nb.classify(texts[0])).scores == expected[0]
-        assert (await nb.explain(texts[0])).prediction.scores == expected[0]
-        assert await nb.explain_label("label0", top=1)
-        assert (await nb.evaluate(examples)).accuracy == twin.evaluate(examples).accuracy
-        await nb.calibrate(corpus(100, seed=2))
-        assert (await nb.sync("t", text="a", label="b")).learned == 1
-        assert (await nb.classify_table("t", text="a", into="c")).filled == 1
-        await nb.export(tmp_path / "export")
-        await nb.import_(tmp_path / "export", replace=True)
-        await nb.rename_label("label0", "label1")
-        await nb.drop_label("x")
-        assert (await nb.check(), (await nb.info()).documents) == ([], 199)
-        await nb.drop()
-        assert [model.name for model in await nb.models()] == ["twin"]
-
-    asyncio.run(main())
-
-
-def test_async_has_every_method():
-    public = {name for name in vars(sqlnb.Classifier) if not name.startswith("_")}
-    assert public - set(vars(sqlnb.AsyncClassifier)) == {"close"}
-
-
-def test_each_front_points_to_the_other(async_db):
-    db, engine = async_db
-    with pytest.raises(sqlnb.InputError, match="AsyncClassifier"):
-        sqlnb.Classifier(engine)
-    with pytest.raises(sqlnb.InputError, match="AsyncEngine"):
-        sqlnb.AsyncClassifier(db)
-
-
 @pytest.mark.parametrize("pool", [sa.StaticPool, sa.SingletonThreadPool])
 def test_an_engine_with_one_connection_leaves_its_transaction_alone(pool):
     engine = sa.create_engine("sqlite://", poolclass=pool)
@@ -208,9 +133,127 @@ def test_an_engine_with_one_connection_leaves_its_transaction_alone(pool):
     engine.dispose()
 
 
-def test_classifying_outlives_a_closed_connection(postgres):
-    (nb := sqlnb.Classifier(postgres)).train_many(BASE)
-    nb.classify("cheap")
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+@pytest.mark.parametrize("location", [url_of, partial(engine_of, poolclass=sa.QueuePool)])
+def test_a_call_outlives_a_connection_that_the_server_closed(postgres, location, driver):
+    (nb := sqlnb.Classifier(location(postgres, driver))).train_many(BASE)
     others = "pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
-    assert execute(postgres, f"SELECT pg_terminate_backend(pid) FROM {others}")
+
+    def close_them():
+        assert execute(postgres, f"SELECT pg_terminate_backend(pid) FROM {others}")
+        wait_until(lambda: not execute(postgres, f"SELECT pid FROM {others}"))
+
+    database = nb.model.database
+    with database.reading(), database.reading():
+        pass  # leaves two idle connections
+    close_them()
     assert nb.classify("cheap").label == "spam"
+    close_them()
+    nb.train("cheap", "spam")
+    close_them()
+    assert nb.info().documents == 3
+
+
+def test_a_write_that_loses_its_connection_is_not_run_again(postgres):
+    execute(postgres, "CREATE TABLE t (n integer)")
+    database = Database(postgres)
+    with pytest.raises(sqlnb.DatabaseError, match="server"), database.writing() as store:
+        store.run("INSERT INTO t VALUES (1)")
+        store.run("SELECT pg_terminate_backend(pg_backend_pid())")
+    assert database.query(lambda store: store.run("SELECT n FROM t")) == []
+
+
+def test_a_query_on_a_session_is_one_statement(host):
+    statement = r"SELECT CAST(:a AS text) || '%\:b' || CAST(:a AS text)"
+    with Session(host) as session:
+        Database(session).query(lambda store: None)
+        with statements_on(host) as seen:
+            assert Database(session).query(lambda store: store.value(statement, a="x")) == "x%:bx"
+    expected = ["SELECT"] if host.name == "sqlite" else ["SAVEPOINT", "SELECT", "RELEASE"]
+    assert [statement.split()[0] for statement in seen] == expected
+
+
+def test_identity_follows_the_database_and_keeps_nothing_alive(engine, tmp_path):
+    with Session(engine) as session, engine.connect() as connection:
+        identities = {Database(host).identity for host in (engine, session, connection)}
+    alive = weakref.ref(session)
+    del session
+    gc.collect()
+    assert (len(identities), alive()) == (1, None)
+    assert Database(engine.url).identity == Database(engine.url).identity
+    others = [engine, tmp_path / "other", ":memory:", ":memory:"]
+    assert len({database.identity for database in list(map(Database, others))}) == 4
+
+
+def test_a_routing_session_writes_to_the_primary(sqlite, tmp_path):
+    primary, follower = engine_of(sqlite), engine_of(f"sqlite:///{tmp_path}/follower.db")
+    sqlnb.upgrade(primary)
+    sqlnb.Classifier(follower).train("old", "followed")
+
+    class Routing(Session):
+        def get_bind(self, mapper=None, clause=None):
+            return primary if isinstance(clause, sa.Update | sa.Delete) else follower
+
+    with Routing() as session:
+        nb = sqlnb.Classifier(session)
+        assert nb.labels() == {"followed": 1}
+        nb.train_many(BASE)
+        assert nb.classify("cheap").label == "spam"
+        session.commit()
+    assert sqlnb.Classifier(primary).labels() == {"ham": 1, "spam": 1}
+    assert sqlnb.Classifier(follower).labels() == {"followed": 1}
+
+
+def test_schema_translate_map(postgres):
+    def mapped(mapping):
+        return engine_of(postgres).execution_options(schema_translate_map=mapping)
+
+    sqlnb.Classifier(mapped({None: "first"})).train("x", "first")
+    sqlnb.Classifier(postgres).train("x", "shared")
+    sqlnb.upgrade(mapped({None: "second"}))
+    with Session(mapped({None: "second"})) as session:
+        sqlnb.Classifier(session).train("x", "second")
+        session.commit()
+    for schema in ("first", "second"):
+        assert sqlnb.Classifier(postgres, schema=schema).labels() == {schema: 1}
+        assert sqlnb.Classifier(mapped({"ml": schema}), schema="ml").labels() == {schema: 1}
+    assert sqlnb.Classifier(mapped({None: "without tables"})).labels() == {"shared": 1}
+
+
+needs_autocommit = pytest.mark.skipif(sys.version_info < (3, 12), reason="new in Python 3.12")
+
+
+@needs_autocommit
+@pytest.mark.parametrize("autocommit", [True, False])
+@pytest.mark.parametrize("pool", [sa.NullPool, sa.StaticPool])
+@pytest.mark.parametrize("borrowed", [False, True])
+@pytest.mark.parametrize("is_async", [False, True])
+def test_sqlite3s_autocommit(sqlite, autocommit, pool, borrowed, is_async):
+    sqlnb.upgrade(sqlite)
+    options = {"connect_args": {"autocommit": autocommit}, "poolclass": pool}
+
+    def work(engine):
+        with Session(engine) as session:
+            nb = sqlnb.Classifier(session if borrowed else engine)
+            nb.train_many(BASE)
+            with pytest.raises(sqlnb.ModelError):
+                nb.untrain_many([BASE[0], ("never learned", "ham")])
+            nb.train("invoice", "billing")
+            assert nb.check() == []
+            session.commit()
+        engine.dispose()
+
+    if is_async:
+        engine = create_async_engine(async_url(sqlite, ""), **options)
+        asyncio.run(greenlet_spawn(work, engine.sync_engine))
+    else:
+        work(engine_of(sqlite, **options))
+    assert sqlnb.Classifier(sqlite).labels() == {"billing": 1, "ham": 1, "spam": 1}
+
+
+@needs_autocommit
+def test_a_busy_file_under_autocommit_false(sqlite):
+    sqlnb.upgrade(sqlite)
+    engine = engine_of(sqlite, connect_args={"autocommit": False, "timeout": 0.01})
+    with Database(sqlite).writing(), pytest.raises(sqlnb.BusyError):
+        sqlnb.Classifier(engine).train("x", "y")
