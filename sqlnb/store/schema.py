@@ -26,6 +26,9 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
     def added(name: str, type_: Any, default: str) -> sa.Column[Any]:
         return sa.Column(name, type_, nullable=False, server_default=default)
 
+    def partial_index(name: str, rows: str, *columns: str) -> sa.Index:
+        return sa.Index(name, *columns, postgresql_where=sa.text(rows), sqlite_where=sa.text(rows))
+
     serial = sa.BigInteger if postgres else sa.Integer
     sa.Table(
         "sqlnb_models",
@@ -40,6 +43,7 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
         added("fields", sa.Text, "[]"),  # JSON: the names of the fields that it has learned
         added("base", sa.Text, ""),  # the model that it leans on
         added("mark", sa.Text, ""),  # random, and new after each change
+        added("origins", sa.Text, "{}"),  # JSON: source -> where `sync` found its table
         sa.UniqueConstraint("name", name="sqlnb_models_name"),
     )
     sa.Table(
@@ -78,7 +82,33 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
         *required(model=key, source=key, document_id=key),
         *required(lesson=sa.Text),  # JSON
         sa.Column("error", sa.Text),  # why it could not be learned
-        sa.Index("sqlnb_pending_model", "model", "id"),
+        partial_index("sqlnb_pending_waiting", "error IS NULL", "model", "id"),
+        partial_index("sqlnb_pending_stuck", "error IS NOT NULL", "model", "source", "document_id"),
+    )
+    # On SQLite a key of the host's keeps its own type, which a BLOB column leaves alone.
+    row_key = sa.Text if postgres else sa.LargeBinary
+    sa.Table(
+        "sqlnb_changes",  # what triggers append to; with no key, any row may have changed
+        metadata,
+        sa.Column("id", serial, sa.Identity(), primary_key=True),
+        *required(table_name=key),
+        sa.Column("written", row_key),  # on Postgres, a JSON list of keys
+        sa.Column("deleted", row_key),
+        added("claimed", sa.Text, ""),  # the followers that have dealt with it already
+    )
+    sa.Table(
+        "sqlnb_followers",
+        metadata,
+        *required(table_name=key, name=key),
+        sa.PrimaryKeyConstraint("table_name", "name"),
+    )
+    sa.Table(
+        "sqlnb_backlog",  # each follower's share of the changes
+        metadata,
+        sa.Column("id", serial, sa.Identity(), primary_key=True),
+        *required(table_name=key, follower=key, is_deleted=sa.Integer),
+        sa.Column("row_key", row_key),
+        sa.Index("sqlnb_backlog_follower", "table_name", "follower", "id"),
     )
     return metadata
 

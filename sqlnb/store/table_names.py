@@ -1,6 +1,7 @@
 """Which of the host's tables a name means, and the source that its ids are stored under."""
 
-from typing import NamedTuple
+import warnings
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -55,6 +56,12 @@ def find(connection: sa.Connection, name: str) -> TableName:
         names += inspector.get_materialized_view_names(mapped)
     table = choose(table, [name for name in names if not name.startswith("sqlnb_")], "table")
     return locate(connection, schema, table)
+
+
+def columns(connection: sa.Connection, name: TableName) -> dict[str, sa.types.TypeEngine[Any]]:
+    with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # of unknown types
+        found = sa.inspect(connection).get_columns(name.table, name.schema)
+    return {column["name"]: column["type"] for column in found}
 
 
 def choose(name: str, names: list[str], kind: str) -> str:

@@ -5,16 +5,6 @@ from support import corpus, engine_of, execute, statements_on, stored
 import sqlnb
 from sqlnb.store.host_table import PAGE
 
-ROWS = """INSERT INTO tickets (id, body, team, confirmed) VALUES
-    (1, 'card lost', 'cards', true), (2, 'parcel late', 'delivery', true),
-    (3, 'card stolen', 'cards', false), (4, 'my parcel', NULL, true), (5, NULL, 'cards', true)"""
-
-
-@pytest.fixture
-def tickets(db):
-    columns = "id integer PRIMARY KEY, body text, team text, confirmed boolean, guess text"
-    execute(db, f"CREATE TABLE tickets ({columns})", ROWS)
-
 
 def sync(nb, **options):
     done = nb.sync("tickets", text="body", label="team", **options)
@@ -62,7 +52,7 @@ def test_another_database_with_odd_names_and_dates(nb, tmp_path):
     )
     options = {"id": "key", "text": ["a b", "select"], "label": "label", "date": "day"}
     nb.sync('odd "t"; x', table_db=other, **options)
-    assert nb.classify("two").label == "42"
+    assert nb.classify("one two").label == "42"
     again = nb.sync('odd "t"; x', table_db=other, **options)
     assert (again.learned, again.unchanged) == (0, 2)
     assert nb.forget(before="2021-01-01") == 1

@@ -1,0 +1,222 @@
+"""The keys that triggers note, and how each follower of a table gets its share of them.
+
+Triggers append to one inbox, whoever follows. Any follower deals the inbox out to the backlogs
+of all, and clears its own once it has learned the rows. So a key is delivered at least once.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import orjson
+
+from sqlnb.store.cells import id_of, key_of
+from sqlnb.store.connection.database import Database, Store, to_json
+from sqlnb.store.table_names import TableName
+from sqlnb.store.triggers_postgres import OWN_NOTES
+
+MOST_BACKLOG = 500_000  # notes; a follower that is further behind must read its whole table
+_AT_ONCE = 2_000
+_MOST_CLAIMED = 200  # notes that may lie in the inbox though this follower needs none of them
+_IS_MINE = "table_name = :table AND follower = :name"
+_IS_UNCLAIMED = "c.table_name = :table AND replace(c.claimed, :tag, '') = c.claimed"
+
+
+class Follower(NamedTuple):
+    table: TableName
+    name: str
+    key_type: type
+
+    def parameters(self) -> dict[str, str]:
+        return {"table": self.table.qualified, "name": self.name, "tag": to_json(self.name)}
+
+
+@dataclass
+class Noted:
+    """Ids, each by what happened to its row last."""
+
+    written: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    everything: bool = False  # any row may have changed
+    numbers: list[int] = field(default_factory=list)  # of the notes, for `clear`
+
+    def __bool__(self) -> bool:
+        return bool(self.written or self.deleted or self.everything or self.numbers)
+
+
+def take(database: Database, follower: Follower) -> Noted:
+    """The follower's oldest notes. From the first call on, none is missed."""
+    with database.reading() as store:
+        changes, followers, backlog = _tables(store)
+        is_known, has_backlog, has_news = store.run(
+            f"""SELECT EXISTS (SELECT 1 FROM {followers}
+                               WHERE table_name = :table AND name = :name),
+                       EXISTS (SELECT 1 FROM {backlog} WHERE {_IS_MINE}),
+                       EXISTS (SELECT 1 FROM {changes} AS c WHERE {_IS_UNCLAIMED})
+                       OR (SELECT max(id) FROM {changes}) - (SELECT min(id) FROM {changes})
+                          > {_MOST_CLAIMED}""",
+            **follower.parameters(),
+        )[0]
+        if is_known and (has_backlog or not has_news):
+            return _backlog(store, follower) if has_backlog else Noted()
+    with database.writing() as store:
+        store.run(
+            f"""INSERT INTO {followers} (table_name, name) VALUES (:table, :name)
+                ON CONFLICT DO NOTHING""",
+            **follower.parameters(),
+        )
+        while _deal(store) and not _backlog(store, follower):
+            pass  # so far, all were for others
+        _drop_stragglers(store)
+        return _backlog(store, follower)
+
+
+def clear(store: Store, noted: Noted) -> int:
+    """Remove what `take` gave. Returns how many of the notes no one else had removed."""
+    sql = store.sql
+    numbers = f"SELECT n FROM {sql.rows(':numbers', n='bigint')} AS numbers"
+    among = f"= ANY(ARRAY({numbers}))" if sql.name == "postgresql" else f"IN ({numbers})"
+    statement = f"DELETE FROM {_tables(store)[2]} WHERE id {among} RETURNING id"
+    return len(store.run(statement, numbers=to_json([[n] for n in noted.numbers])))
+
+
+def claim(store: Store, follower: Follower, *, after: int = 0) -> Noted:
+    """What the open transaction has noted, which `take` will then leave out for this follower.
+
+    On SQLite, where no other can be writing, that is all in the inbox past the note `after`.
+    """
+    changes, found = _tables(store)[0], []
+    if store.sql.name == "sqlite":
+        rows = store.run(
+            f"""UPDATE {changes} AS c SET claimed = claimed || :tag
+                WHERE id > :after AND {_IS_UNCLAIMED} RETURNING id, deleted, written""",
+            after=after,
+            **follower.parameters(),
+        )
+        for _, deleted, written in sorted(map(tuple, rows)):
+            found += [(deleted, True)] if deleted is not None else []
+            found += [(written, False)] if written is not None or deleted is None else []
+    elif own := store.value(f"SELECT current_setting('{OWN_NOTES}', true)"):
+        # An upsert reaches the rows with no scan, which under SERIALIZABLE would count as a read
+        # of other transactions' notes.
+        rows = store.run(
+            f"""INSERT INTO {changes} AS c (id, table_name, claimed)
+                SELECT CAST(n AS bigint), '', '' FROM unnest(string_to_array(:own, ' ')) AS n
+                ON CONFLICT (id) DO UPDATE SET claimed = c.claimed || :tag WHERE {_IS_UNCLAIMED}
+                RETURNING id, deleted, written, table_name""",
+            own=own.strip(),
+            **follower.parameters(),
+        )
+        for _, deleted, written, _ in sorted(tuple(row) for row in rows if row[3]):
+            found += [(key, True) for key in _keys(deleted or "[]")]
+            found += [(key, False) for key in _keys(written or ("[]" if deleted else "[null]"))]
+    return _noted(store, follower, found)
+
+
+@contextmanager
+def unnoticed(store: Store, follower: Follower) -> Iterator[None]:
+    """For a follower's own transaction: what it writes in here is no news to it."""
+    last = store.value(f"SELECT max(id) FROM {_tables(store)[0]}")
+    yield
+    claim(store, follower, after=last or 0)
+
+
+def note_everything(store: Store, table: TableName) -> None:
+    """Have all who follow the table read it whole."""
+    _, followers, backlog = _tables(store)
+    store.run(
+        f"""INSERT INTO {backlog} (table_name, follower, is_deleted)
+            SELECT table_name, name, 0 FROM {followers} WHERE table_name = :table""",
+        table=table.qualified,
+    )
+
+
+def disband(store: Store, table: TableName) -> None:
+    """Forget the table's notes and followers."""
+    for own in _tables(store):
+        store.run(f"DELETE FROM {own} WHERE table_name = :table", table=table.qualified)
+
+
+def _tables(store: Store) -> list[str]:
+    prefix = store.sql.prefix.replace(":", r"\:")
+    return [f"{prefix}sqlnb_{name}" for name in ("changes", "followers", "backlog")]
+
+
+def _keys(listed: str) -> list[str | None]:
+    keys: list[str | None] = orjson.loads(listed)
+    return keys
+
+
+def _backlog(store: Store, follower: Follower) -> Noted:
+    rows = store.run(
+        f"""SELECT id, row_key, is_deleted FROM {_tables(store)[2]} WHERE {_IS_MINE}
+            ORDER BY table_name, follower, id LIMIT {_AT_ONCE}""",
+        **follower.parameters(),
+    )
+    noted = _noted(store, follower, (row[1:] for row in rows))
+    noted.numbers = [row[0] for row in rows]
+    return noted
+
+
+def _noted(store: Store, follower: Follower, notes: Iterable[Sequence[object]]) -> Noted:
+    last: dict[str | None, object] = {}
+    for key, is_deleted in notes:
+        if store.sql.name == "postgresql" and isinstance(key, str):
+            key = key_of(key, follower.key_type)
+        last[None if key is None else id_of(key)] = is_deleted
+    return Noted(
+        [id for id, is_deleted in last.items() if id is not None and not is_deleted],
+        [id for id, is_deleted in last.items() if id is not None and is_deleted],
+        None in last,
+    )
+
+
+def _deal(store: Store) -> int:
+    """Move the oldest notes from the inbox to the backlogs, and return their number."""
+    changes, followers, backlog = _tables(store)
+    oldest = f"SELECT id FROM {changes} ORDER BY id LIMIT {_AT_ONCE}"
+    if store.sql.name == "postgresql":
+        keys = """SELECT id, table_name, claimed, 1 AS is_deleted,
+                         json_array_elements_text(CAST(deleted AS json)) AS row_key FROM dealt
+                  UNION ALL SELECT id, table_name, claimed, 0, json_array_elements_text(CAST(
+                      coalesce(written, CASE WHEN deleted IS NULL THEN '[null]' END) AS json))
+                  FROM dealt"""
+        tag = "CAST(to_json(f.name) AS text)"
+    else:
+        keys = """SELECT id, table_name, claimed, 1 AS is_deleted, deleted AS row_key
+                  FROM dealt WHERE deleted IS NOT NULL
+                  UNION ALL SELECT id, table_name, claimed, 0, written
+                  FROM dealt WHERE written IS NOT NULL OR deleted IS NULL"""
+        tag = "json_quote(f.name)"
+    copy = f"""INSERT INTO {backlog} (table_name, follower, row_key, is_deleted)
+               SELECT f.table_name, f.name, row_key, is_deleted
+               FROM ({keys}) AS k JOIN {followers} AS f ON f.table_name = k.table_name
+               WHERE replace(claimed, {tag}, '') = claimed ORDER BY k.id, is_deleted DESC"""
+    if store.sql.name == "sqlite":
+        store.run(f"WITH dealt AS (SELECT * FROM {changes} WHERE id IN ({oldest})) {copy}")
+        return len(store.run(f"DELETE FROM {changes} WHERE id IN ({oldest}) RETURNING id"))
+    number: int = store.value(
+        f"""WITH dealt AS (
+                DELETE FROM {changes} WHERE id = ANY(ARRAY({oldest} FOR UPDATE SKIP LOCKED))
+                RETURNING id, table_name, claimed, written, deleted
+            ), copied AS ({copy}) SELECT count(*) FROM dealt"""
+    )
+    return number
+
+
+def _drop_stragglers(store: Store) -> None:
+    """One that has stopped for long gets no more notes, but one that says to read everything."""
+    _, followers, backlog = _tables(store)
+    newest = store.value(f"SELECT max(id) FROM {backlog}") or 0
+    if newest <= MOST_BACKLOG:
+        return
+    dropped = store.run(
+        f"""DELETE FROM {backlog} WHERE id < {newest - MOST_BACKLOG:d} AND row_key IS NOT NULL
+            RETURNING table_name, follower"""
+    )
+    for table, name in sorted(set(map(tuple, dropped))):
+        leave = f"DELETE FROM {followers} WHERE table_name = :table AND name = :name RETURNING name"
+        if store.run(leave, table=table, name=name):
+            mark = f"INSERT INTO {backlog} (table_name, follower, is_deleted)"
+            store.run(f"{mark} VALUES (:table, :name, 0)", table=table, name=name)
