@@ -8,7 +8,7 @@ The sum goes over the stored count rows of the document's tokens, so one GROUP B
     of a count row   count, adjustment, and its label's tokens
     of a token       frequency, summary; sum(...) and max(...) go over its rows
     of a label       documents, tokens, bias, and evidence, which is the sum above
-    of the model     k labels, their mean tokens, vocabulary, all_documents,
+    of the model     k labels, their mean tokens, padding, vocabulary, all_documents,
                      most_documents, most_tokens; total(...) goes over the known tokens
 """
 
@@ -21,7 +21,7 @@ from sqlnb.errors import InputError
 EVERY = ""
 """The hidden label that every document of a multilabel model teaches."""
 
-_PADDING = 0.02  # keeps a label with hardly any tokens from being scaled up without bound
+PADDING = 0.02  # of the mean: keeps a label with few tokens from being scaled up without bound
 
 
 class Formula:
@@ -100,7 +100,7 @@ class Balanced(Formula):
         return v.summary
 
     def _share(self, v: Any) -> Any:
-        return v.count / (v.tokens + _PADDING * v.mean)
+        return v.count / (v.tokens + v.padding)
 
 
 class BalancedTags(Balanced):
@@ -127,10 +127,10 @@ class BalancedTags(Balanced):
 
     def _against(self, v: Any) -> Any:
         """What a token says against a tag that has never had it."""
-        return v.ln(1 + v.summary / (2 + _PADDING))
+        return v.ln(1 + v.summary / (2 + PADDING))
 
     def _rescaled(self, v: Any, count: Any, tokens: Any) -> Any:
-        return count / (2 * tokens / v.most_tokens + _PADDING)
+        return count / (2 * tokens / v.most_tokens + PADDING)
 
 
 class Adaptive(Formula):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 import orjson
 
-from sqlnb.methods import Formula
+from sqlnb.methods import PADDING, Formula
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -28,6 +28,7 @@ class Labels:
     def __post_init__(self) -> None:
         self.k = np.count_nonzero(self.documents)
         self.mean = self.tokens.sum() / max(self.k, 1)
+        self.padding = PADDING * self.mean
         self.all_documents = self.documents.sum()
 
     @classmethod

@@ -1,7 +1,6 @@
 """Many documents' tokens as arrays. Knows no database."""
 
-from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 from operator import attrgetter
@@ -21,15 +20,20 @@ class Bags:
 
     def __init__(self, documents: Iterable[Tokens], tokenizer: Tokenizer, formula: Formula) -> None:
         self.numbers: dict[str, int] = defaultdict(count().__next__)
-        numbered, counted, bounds = array("q"), array("q"), [0]
+        numbered: list[int] = []
+        lengths = []
+        stated: dict[int, int] = {}  # the counts that mappings give, by position in `numbered`
         for tokens in documents:
-            counts = Counter(tokens) if isinstance(tokens, list) else tokens
-            numbered.fromlist(list(map(self.numbers.__getitem__, counts)))
-            counted.fromlist(list(counts.values()))
-            bounds.append(len(numbered))
-        self.size = len(bounds) - 1
-        self.bounds = np.array(bounds, np.int64)
-        self.token, self.count = np.asarray(numbered), np.asarray(counted)
+            if not isinstance(tokens, list) and sum(tokens.values()) > len(tokens):
+                stated.update(enumerate(tokens.values(), len(numbered)))
+            numbered += map(self.numbers.__getitem__, tokens)
+            lengths.append(len(tokens))
+        self.size = len(lengths)
+        owners = np.arange(self.size + 1, dtype=np.int64) << 32
+        pairs = owners[:-1].repeat(lengths) | np.array(numbered, np.int64)
+        distinct, self.count = np.unique(pairs, return_counts=True)
+        self.count[distinct.searchsorted(pairs[list(stated)])] = list(stated.values())
+        self.token, self.bounds = distinct & 0xFFFFFFFF, distinct.searchsorted(owners)
         kinds = tokenizer.kinds(self.numbers)
         weight, self._is_word, self._is_evidence = (
             np.fromiter(map(attrgetter(name), kinds), type_, len(kinds))[self.token]

@@ -6,7 +6,8 @@ lacking. So what is used always belongs to the state that the caller's own trans
 
 from collections.abc import Hashable, Mapping
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise, repeat
+from operator import is_
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Cache:
         key = model.database.identity, model.name, setup.method
         state = self._states.get(key)
         entries = list(map(state.entries.get, tokens)) if state else []
-        lacking = {t: at for (t, at), e in zip(tokens.items(), entries, strict=False) if e is None}
+        lacking = dict(compress(tokens.items(), map(is_, entries, repeat(None))))
         found = model.database.query(
             partial(
                 look_up.run,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlnb.methods import Formula
+from sqlnb.methods import PADDING, Formula
 from sqlnb.store.catalog import ModelRow, added, is_unchanged
 from sqlnb.store.connection.database import Store, to_json
 from sqlnb.store.dialects.dialect import Dialect
@@ -75,6 +75,7 @@ class _Columns:
 _TOTALS = {
     "k": "count(*)",
     "mean": "avg(l.tokens)",
+    "padding": f"{PADDING} * avg(l.tokens)",
     "all_documents": "sum(l.documents)",
     "most_documents": "max(l.documents)",
     "most_tokens": "max(l.tokens)",

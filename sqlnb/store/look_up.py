@@ -60,7 +60,7 @@ def run(
         model=model.name,
         edition=model.edition,
         mark=mark,
-        tokens=to_json(tokens, sort=True),  # in the index's order
+        tokens=to_json(tokens, sort=not mark),  # in the index's order, where they will be used
         lacking=to_json(lacking, sort=True),
     )
     return Found(*found[0]) if found else None

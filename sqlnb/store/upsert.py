@@ -11,7 +11,10 @@ from sqlnb.values import MAX_TOTAL
 
 
 def upsert(sql: Dialect, *, may_exist: bool = True) -> str:
-    """`:counts` is {label id: {token: count}}. `:by_id` is 1 if documents with ids own them."""
+    """`:counts` is {label id: {token: count}}. `:by_id` is 1 if documents with ids own them.
+
+    Rows go in in the order of their key, which is far quicker if each label's tokens come sorted.
+    """
     insert = f"""
         INSERT INTO {sql.counts} AS c (model_id, token, label_id, count, by_id)
         SELECT CAST(:model AS integer), token.key {sql.bytewise}, CAST(label.key AS bigint),
@@ -33,10 +36,12 @@ def add(store: Store, model: ModelRow, counts: Counts, *, by_id: bool) -> dict[s
     label_ids = _add_to_labels(store, model, counts, by_id)
     gains, losses = counts.by_sign()
     if gains:
-        tokens: set[str] = set().union(*gains.values())
+        tokens: set[str] = set()
+        for gain in gains.values():  # one call for all would keep an event loop waiting
+            tokens.update(gain)
         statement = upsert(store.sql, may_exist=model.vocabulary > 0)
         model.vocabulary += _unknown(store, model, tokens) if model.vocabulary else len(tokens)
-        payload = to_json({str(label_ids[label]): gain for label, gain in gains.items()})
+        payload = to_json({str(label_ids[label]): gain for label, gain in gains.items()}, sort=True)
         store.run(statement, model=model.id, counts=payload, by_id=int(by_id))
     if losses:
         _subtract(store, model, losses, label_ids, by_id)
@@ -68,7 +73,7 @@ def _subtract(
     label_ids: dict[str, int],
     by_id: bool,
 ) -> None:
-    payload = to_json({str(label_ids[label]): loss for label, loss in losses.items()})
+    payload = to_json({str(label_ids[label]): loss for label, loss in losses.items()}, sort=True)
     statement = f"{upsert(store.sql)} RETURNING token, label_id, count, by_id"
     left = store.run(statement, model=model.id, counts=payload, by_id=int(by_id))
     emptied = []

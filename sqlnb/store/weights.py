@@ -21,7 +21,7 @@ def set_adjustments(
             ON CONFLICT (model_id, token, label_id)
             DO UPDATE SET adjustment = excluded.adjustment""",
         model=model.id,
-        adjustments=to_json(by_label_id),
+        adjustments=to_json(by_label_id, sort=True),
     )
     model.touch()
 
