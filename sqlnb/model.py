@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from sqlnb.errors import BusyError, DatabaseError, Error, InputError, ModelError, NoModelError
 from sqlnb.methods import Formula, formula_of
 from sqlnb.settings import Settings, Wishes
-from sqlnb.store import catalog, revisions
+from sqlnb.store import catalog, patience, revisions
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Database, Store
 from sqlnb.store.schema import REVISION
@@ -124,11 +124,37 @@ class Model:
                 store, self.name, REVISION, settings or self.settings_of(None)
             )
             with _saved(store, row):
-                if self.wishes.base not in (None, row.base):
-                    self._lean(store, row, self.wishes.base or "")
+                self._lean(store, row, self.wishes.base)
                 yield store, row
 
-    def _lean(self, store: Store, row: ModelRow, base: str) -> None:
+    @contextmanager
+    def trying(self, *, inside: bool = False) -> Iterator[tuple[Store, ModelRow] | None]:
+        """`learning` that waits for nobody: None, or a BusyError, if another writer is at work."""
+        with self.database.writing() as store, patience.short(store, inside=inside):
+            row = catalog.find(store, self.name, REVISION, lock=True, wait=False)
+            if row is None and catalog.exists(store, self.name):
+                yield None
+                return
+            if row is None or not row.edition.startswith(REVISION):
+                revisions.ensure_writable(store, self.database)
+            row = row or catalog.create(store, self.name, REVISION, Settings())
+            with _saved(store, row):
+                yield store, row
+            if row.is_blank:  # it has learned nothing, so its settings are still open
+                catalog.delete(store, row)
+
+    def adopt(self, store: Store, row: ModelRow, wishes: Wishes) -> Settings:
+        """The settings of a locked model, for a lesson that another writer left with its wishes."""
+        if row.is_blank:
+            row.set(wishes.for_new()._replace(base=None))
+            row.is_blank = False
+        settings = wishes.for_stored(self.name, row.settings())
+        self._lean(store, row, wishes.base)
+        return settings
+
+    def _lean(self, store: Store, row: ModelRow, base: str | None) -> None:
+        if base is None or base == row.base:
+            return
         if base and catalog.find(store, base, REVISION) is None:
             raise NoModelError(f"There is no model {base!r} in {self.database} to be the base.")
         row.base = base

@@ -154,4 +154,5 @@ def forget(model: Model, keys: list[Key], before: datetime | None, source: str |
     with pending.locked(model) as (store, row):
         if before or (source is not None and not keys):
             keys = [*keys, *documents.keys(store, row, source=source, before=before)]
+            keys += pending.stuck_keys(store, row, source, before)
         return writing.forget_keys(store, row, keys)

@@ -1,13 +1,13 @@
 """Write what was counted to a locked model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from sqlnb import workers
 from sqlnb.learn.scratch import Scratch
 from sqlnb.learn.tally import BATCH_DOCUMENTS, Tally
 from sqlnb.lessons import Key, Lesson
 from sqlnb.model import Model
-from sqlnb.store import documents, upsert
+from sqlnb.store import documents, pending_table, upsert
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
 
@@ -23,7 +23,7 @@ def apply(
     to_step: Scratch[Lesson] | None = Scratch() if stepping and row.method == "adaptive" else None
     for tally in tallies:
         upsert.add(store, row, tally.counts, by_id=False)
-        put = documents.put(store, row, tally.lessons)
+        put = _put(store, row, tally.lessons)
         known += put.known
         if row.vocabulary:
             row.fields = sorted(tally.fields.union(row.fields))
@@ -41,4 +41,10 @@ def apply(
 def forget_keys(store: Store, row: ModelRow, keys: Iterable[Key]) -> int:
     """Returns how many of them the model knew."""
     parts = workers.chunks(keys, most=BATCH_DOCUMENTS)
-    return sum(documents.put(store, row, dict.fromkeys(part)).known for part in parts)
+    return sum(_put(store, row, dict.fromkeys(part)).known for part in parts)
+
+
+def _put(store: Store, row: ModelRow, lessons: Mapping[Key, Lesson | None]) -> documents.Put:
+    if lessons and row.has_stuck_lessons:  # these are newer
+        pending_table.erase_stuck(store, row.name, keys=list(lessons))
+    return documents.put(store, row, lessons)

@@ -1,7 +1,7 @@
 """A model's own row: its settings, and the lock that orders its writers."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,6 +9,7 @@ import orjson
 
 from sqlnb.methods import check_method
 from sqlnb.settings import Settings
+from sqlnb.store import pending_table
 from sqlnb.store.connection.database import Store, to_json
 from sqlnb.store.dialects.dialect import Dialect
 from sqlnb.text.tokenizers import stored_tokenizer
@@ -40,6 +41,9 @@ class ModelRow:
     label_columns: dict[str, str]
     vocabulary: int
     mark: str
+    # Known only to the holder of the lock:
+    is_blank: bool = field(default=False, compare=False)  # just made, so its settings are open
+    has_stuck_lessons: bool = field(default=False, compare=False)
 
     def settings(self) -> Settings:
         return Settings(
@@ -84,13 +88,19 @@ def is_unchanged(sql: Dialect, revision: str) -> str:
     return f"{_edition(sql, revision)} = :edition"
 
 
-def find(store: Store, name: str, revision: str, *, lock: bool = False) -> ModelRow | None:
-    """Every writer locks this row first, so that writers of one model queue and never deadlock."""
+def find(
+    store: Store, name: str, revision: str, *, lock: bool = False, wait: bool = True
+) -> ModelRow | None:
+    """Every writer locks this row first, so that writers of one model queue and never deadlock.
+
+    Unless it may `wait`, a row that another has locked is not found.
+    """
     sql = store.sql
+    locking = f"{sql.lock_row}{'' if wait else ' SKIP LOCKED'}" if lock and sql.lock_row else ""
     rows = store.run(
         f"""SELECT m.id, {_edition(sql, revision)}, {sql.moment("m.updated_at")},
                    {", ".join(added(f"m.{column}", revision) for column in _STORED)}
-            FROM {sql.models} AS m WHERE name = :name {sql.lock_row if lock else ""}""",
+            FROM {sql.models} AS m WHERE name = :name {locking}""",
         name=name,
     )
     if not rows:
@@ -103,13 +113,13 @@ def find(store: Store, name: str, revision: str, *, lock: bool = False) -> Model
 
 def create(store: Store, name: str, revision: str, settings: Settings) -> ModelRow:
     """Create and lock a model, or lock the one that another writer has just created."""
-    store.run(
+    created = store.run(
         f"""INSERT INTO {store.sql.models}
                 (name, tokenizer, tokenizer_version, method, multilabel,
                  vocabulary, calibration, label_columns, updated_at)
             VALUES (:name, :tokenizer, :version, :method, :multilabel,
                     0, '{{}}', '{{}}', {store.sql.cast(":now", "timestamptz")})
-            ON CONFLICT (name) DO NOTHING""",
+            ON CONFLICT (name) DO NOTHING RETURNING id""",
         name=name,
         tokenizer=settings.tokenizer.name,
         version=settings.tokenizer.version,
@@ -117,7 +127,14 @@ def create(store: Store, name: str, revision: str, settings: Settings) -> ModelR
         multilabel=int(settings.multilabel),
         now=stamp(),
     )
-    return find(store, name, revision, lock=True) or create(store, name, revision, settings)
+    if (row := find(store, name, revision, lock=True)) is None:
+        return create(store, name, revision, settings)
+    row.is_blank = bool(created)
+    return row
+
+
+def exists(store: Store, name: str) -> bool:
+    return bool(store.run(f"SELECT 1 FROM {store.sql.models} WHERE name = :name", name=name))
 
 
 def save(store: Store, model: ModelRow) -> None:
@@ -137,12 +154,17 @@ def save(store: Store, model: ModelRow) -> None:
 def clear(store: Store, model: ModelRow) -> None:
     for table in (store.sql.counts, store.sql.documents, store.sql.labels):
         store.run(f"DELETE FROM {table} WHERE model_id = :model", model=model.id)
+    pending_table.erase_stuck(store, model.name)
     model.vocabulary, model.calibration, model.label_columns = 0, {}, {}
     model.touch()
 
 
 def drop(store: Store, model: ModelRow) -> None:
     clear(store, model)
+    delete(store, model)
+
+
+def delete(store: Store, model: ModelRow) -> None:
     store.run(f"DELETE FROM {store.sql.models} WHERE id = :model", model=model.id)
 
 
