@@ -1,48 +1,54 @@
-"""Accuracy on mail that is read as mail, and on the same messages as raw text.
+"""Accuracy on mail that is read as mail, with and without its sender as fields, and as raw text.
 
-    python benchmarks/mail.py CORPUS_FOLDER
-
-The folder holds train.jsonl.gz and test.jsonl.gz, with a {"label", "text"} a line, each text a
-whole message with its headers.
+The corpus `spamassassin` holds a whole message, with its headers, in each text.
 """
 
-import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from common import Pairs, header, load_split, parser, row
+
 import sqlnb
-from sqlnb.formats import Examples
+from sqlnb.formats import Examples, Hints
+from sqlnb.text.example import Example
+
+FOLDS = 5
 
 
-def save_as_mail(corpus: Path, folder: Path) -> Path:
-    for number, example in enumerate(Examples([corpus])):
-        (folder / example.label).mkdir(parents=True, exist_ok=True)
+def save_as_mail(pairs: Pairs, folder: Path) -> Path:
+    for number, (text, label) in enumerate(pairs):
+        (folder / label).mkdir(parents=True, exist_ok=True)
         # Where it can be done, Latin-1 gives back the bytes that the message was sent in.
-        text = str(example.text)
         data = text.encode("latin-1" if max(text, default="") <= "\xff" else "utf-8")
-        (folder / example.label / f"{number}.eml").write_bytes(data)
+        (folder / label / f"{number}.eml").write_bytes(data)
     return folder
 
 
-def accuracy(train: Path, test: Path, database: Path) -> float:
-    classifier = sqlnb.Classifier(database)
-    classifier.train_many(Examples([train]))
-    examples = list(Examples([test]))
-    predictions = classifier.classify_many(example.text for example in examples)
-    pairs = zip(examples, predictions, strict=True)
-    return sum(example.label == prediction.label for example, prediction in pairs) / len(examples)
+def right(train: Sequence[Example], test: Sequence[Example]) -> int:
+    with sqlnb.Classifier(":memory:") as classifier:
+        classifier.train_many(train)
+        answers = classifier.classify_many(example.text for example in test)
+        return sum(e.label == answer.label for e, answer in zip(test, answers, strict=True))
+
+
+def measure(name: str, train: list[Example], test: list[Example]) -> None:
+    crossed = sum(
+        right([e for n, e in enumerate(train) if n % FOLDS != fold], train[fold::FOLDS])
+        for fold in range(FOLDS)
+    )
+    row([name, f"{crossed / len(train):.2%}", f"{right(train, test) / len(test):.2%}"])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpus", type=Path)
-    corpus = parser.parse_args().corpus
-    train, test = corpus / "train.jsonl.gz", corpus / "test.jsonl.gz"
-    with TemporaryDirectory() as name:
-        scratch = Path(name)
-        print(f"as raw text: {accuracy(train, test, scratch / 'raw.db'):.2%}")
-        train, test = save_as_mail(train, scratch / "train"), save_as_mail(test, scratch / "test")
-        print(f"as mail:     {accuracy(train, test, scratch / 'mail.db'):.2%}")
+    train, test = load_split(parser(__doc__).parse_args().corpora / "spamassassin")
+    header("read as", f"{FOLDS}-fold cross-validation of the training set", "test set")
+    measure("raw text", [Example(*pair) for pair in train], [Example(*pair) for pair in test])
+    with TemporaryDirectory() as scratch:
+        folders = save_as_mail(train, Path(scratch, "a")), save_as_mail(test, Path(scratch, "b"))
+        for name, fields in ("mail", ""), ("mail, with fields", "sender domain list"):
+            hints = Hints(field_columns=fields.split())
+            measure(name, *(list(Examples([folder], hints)) for folder in folders))
 
 
 if __name__ == "__main__":
