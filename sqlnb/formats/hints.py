@@ -63,8 +63,6 @@ class Hints:
             raise InputError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}.")
         if self.label is not None and self.label_column is not None:
             raise InputError("Give either --label or --label-column, not both.")
-        if self.label_separator is not None and not self.multilabel:
-            raise InputError("--label-separator needs --multilabel.")
 
     @property
     def columns(self) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlnb.errors import InputError
 from sqlnb.formats.contents import Contents, Row, cell, items
+from sqlnb.formats.detect.names import LISTS, last_word
 from sqlnb.values import as_text, check_name
 
 _SEPARATORS = "|;,"  # the least likely to be part of a label first
@@ -29,13 +30,15 @@ def given_label(label: str | Sequence[str], multilabel: bool) -> Any:
 def row_label(row: Row, columns: list[str], multilabel: bool, separator: str | None) -> Any:
     """As an example carries it: a tuple of labels, or one label, which is "" for none."""
     value = row.get(columns[0])
-    if not multilabel and len(columns) == 1 and type(value) is str and "[" not in value:
+    is_bare = separator == "" and len(columns) == 1 and type(value) is str and "[" not in value
+    if is_bare and not multilabel:
         return _clean(value)  # the usual case, and several times sooner
-    labels = _labels_in([cell(row, column) for column in columns], separator if multilabel else "")
+    labels = _labels_in([cell(row, column) for column in columns], separator)
     if multilabel:
         return labels
     if len(labels) > 1:
         one = ", or give one --label-column by its position" if len(columns) > 1 else ""
+        one += ". If that is one label, add --label-separator ''" if separator else ""
         raise InputError(
             f"A document has one label, but this has {', '.join(map(repr, labels[:5]))}. "
             f"To learn them all, train a model with --multilabel{one}."
@@ -65,11 +68,18 @@ def _labels_in(values: list[Any], separator: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(_name, found))))
 
 
-def find_separator(contents: Contents, columns: list[str]) -> str | None:
-    """What parts the labels within the first rows' cells."""
+def find_separator(contents: Contents, columns: list[str], multilabel: bool) -> str | None:
+    """What parts the labels within the first rows' cells: "" for nothing, None if it is open."""
     values = (cell(row, column) for row in contents.sample for column in columns)
-    texts = "".join(v for v in values if isinstance(v, str) and _spelled_list(v) is None)
-    return next((mark for mark in _SEPARATORS if mark in texts), None)
+    texts = {v.strip() for v in values if isinstance(v, str) and _spelled_list(v) is None}
+    mark = next((mark for mark in _SEPARATORS if mark in "".join(texts)), None)
+    if multilabel:
+        return mark
+    # "Food, drink" is one label, unless the column is called "tags" and "Food" is one too.
+    if mark and last_word(columns[0]) in LISTS:
+        pieces = {piece.strip() for text in texts if mark in text for piece in text.split(mark)}
+        return mark if pieces & texts else ""
+    return ""
 
 
 def _spelled_list(text: str) -> list[Any] | None:

@@ -102,11 +102,9 @@ class Examples:
     def _examples(self, reader: Reader, hints: Hints) -> Iterator[Example]:
         columns = reader.columns
         given = None if hints.label is None else given_label(hints.label, hints.multilabel)
-        separator, remarks = hints.label_separator, []
-        if reader.format == "fasttext":
-            separator = ""
-        elif hints.multilabel and separator is None:
-            separator = find_separator(reader.contents, columns.labels)
+        separator, remarks = "" if reader.contents.fixed else hints.label_separator, []
+        if separator is None:
+            separator = find_separator(reader.contents, columns.labels, hints.multilabel)
             remarks = [f"labels split at {separator!r}"] if separator else []
         if choices := reader.choices(*remarks):
             self._notify(choices)

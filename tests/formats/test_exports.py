@@ -34,6 +34,9 @@ IDS = ",".join(['"{""ImportId"":""QID""}"'] * 2)
     [
         (["How did it go for you?,What is this mainly about?"], "{text},{label}"),
         (["Please tell us what happened:,Area"], "{text},{label}"),
+        (["Tell us about the problem you had,the team that should handle it"], "{text},{label}"),
+        (["Q1,Q2", "How did it go for you?,What about?"], "{text},{label}"),
+        (["text,tags,kind"], "{text},x{n},{label}"),
         (["Q1,Q2", "How did it go for you?,What about?", IDS], "{text},{label}"),
         (["V1,Q1,Q2", "ResponseID,How did it go?,What about?"], "R_{n}x,{text},{label}"),
         (["Respondent,Day,Why?,Area", ",,Open-Ended,Response"], "{n},1/{n}/26,{text},{label}"),
@@ -50,6 +53,10 @@ IDS = ",".join(['"{""ImportId"":""QID""}"'] * 2)
 )
 def test_a_table_is_read_with_no_options(read, top, row):
     assert read(lines(top, row)) == PAIRS
+
+
+def test_a_row_of_questions_is_a_header_even_if_no_label_recurs(read):
+    assert read("What went wrong?,Which area?\nmy card is lost,a\nwhere is it?,b\n")[0][1] == "a"
 
 
 def test_a_first_row_that_may_be_data_is_not_dropped(read):
@@ -124,7 +131,7 @@ def test_a_spans_label_is_not_the_documents(read):
 def test_dotted_paths(save):
     record = {"a": {"b.c": "hello", "n": 2.5, "k": [{"v": "x"}, {"v": "y"}]}, "m": {"id": 7}}
     hints = Hints(
-        text_columns=["A.b.c"], field_columns=["a.n"], label_column="a.k.1.v", id_column="m.id"
+        text_columns=["a.b.c"], field_columns=["A.N"], label_column="a.k.1.v", id_column="m.id"
     )
     [example] = Examples([save("a.jsonl", json.dumps(record))], hints)
     assert example[:3] == (Record("hello", **{"a.n": 2.5}), "y", "7")
@@ -195,6 +202,37 @@ def test_labels_within_a_cell_and_in_numbered_columns(read):
     assert labels("a, b", label_separator="") == ("a, b",)
     assert read("text,tag1,tag2\none,a,b\n", multilabel=True) == [("one", ("a", "b"))]
     assert read("text,Labels,Labels\none,a,b\n", label_column="2") == [("one", "a")]
+
+
+def test_a_column_of_tags_is_not_taken_for_single_labels(read):
+    content = 'text,tags\none,"a,b"\ntwo,a\n'
+    with pytest.raises(InputError, match=r"line 2: .*--multilabel.*--label-separator ''"):
+        read(content)
+    assert read(content, label_separator="") == read(content.replace("tags", "category"))
+
+
+def test_a_footer_does_not_hide_the_delimiter(read):
+    assert read(lines(["Wofür;Art"], "{text};{label}") + "\nNo liability" * 9) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda rows: {"hits": {"total": 4, "hits": [{"_source": row} for row in rows]}},
+        lambda rows: {"users": [{"name": "x"}], "tickets": rows},
+    ],
+)
+def test_records_are_found_within_a_services_answer(read, wrap):
+    rows = [{"body": text, "label": label} for text, label in PAIRS]
+    assert read(json.dumps(wrap(rows)), "a.json") == PAIRS
+
+
+def test_the_texts_of_a_list_are_joined_only_if_asked_for(read):
+    content = objects(lambda text, label: {"turns": [{"content": text}, {"content": label}]})
+    with pytest.raises(InputError, match="--text-column"):
+        read(content, "a.json", label="x")
+    found = read(content, "a.json", text_columns=["turns.content"], label="x")
+    assert found[0][0] == "\n".join(PAIRS[0])
 
 
 def test_a_sheets_error_is_no_label(read):

@@ -1,11 +1,10 @@
 """Choose the columns: as asked, else by their names, else by what they hold."""
 
-import re
 from dataclasses import dataclass, field
 
 from sqlnb.errors import InputError
 from sqlnb.formats.contents import SAMPLE_ROWS, Contents
-from sqlnb.formats.detect.guesses import guess_label, guess_texts
+from sqlnb.formats.detect.guesses import guess_label, guess_texts, unnumbered
 from sqlnb.formats.detect.names import LABELS, fold, last_word, look_up
 from sqlnb.formats.hints import Hints
 
@@ -48,7 +47,9 @@ def choose_columns(contents: Contents, hints: Hints, needs_label: bool) -> Colum
         chosen.texts = texts
     chosen.texts += [column for column in _spill(contents, chosen.texts) if column in free]
     if needs_label and label is None:
-        label = guess_label(contents, [column for column in free if column not in chosen.texts])
+        label = guess_label(
+            contents, [column for column in free if column not in chosen.texts], hints.multilabel
+        )
         if label is None:
             remedy = "--label-column, or give every row one --label"
             raise _ask(contents, "Cannot tell which column holds the label", remedy)
@@ -110,10 +111,7 @@ def _spill(contents: Contents, texts: list[str]) -> list[str]:
 def _namesakes(contents: Contents, label: str, numbered: bool) -> list[str]:
     """The columns of this one's title; if `numbered`, "tag 1" and "tag 2" have one title."""
     titles = dict(zip(contents.columns, contents.titles or contents.columns, strict=True))
-    stems = {
-        column: re.sub(r"[ ._]?\d+$" if numbered else "$", "", fold(title))
-        for column, title in titles.items()
-    }
+    stems = {c: fold(unnumbered(title) if numbered else title) for c, title in titles.items()}
     if not stems.get(label) or fold(titles[label]) != fold(label):
         return [label]
     return [column for column, stem in stems.items() if stem == stems[label]]

@@ -48,18 +48,19 @@ def detect_dialect(file: InputFile, hints: Hints) -> dict[str, Any]:
 
 
 def _delimiter(head: str) -> str | None:
-    """It stands in most lines, from the first that it stands in."""
+    """It stands in most lines of the table, which may have other lines above and below it."""
     bare = re.sub(_NO_DELIMITERS, "x", head)
     lines = [line.strip(" ") for line in re.split(r"[\r\n]", bare) if line.strip()]
 
     def regularity(delimiter: str) -> tuple[int, bool, int]:
-        counts = [line.count(delimiter) for line in lines]
-        found = Counter(filter(None, counts))
-        below = len(lines) - counts.index(next(iter(found))) if found else 0
-        if 2 * found.total() <= below or found.total() < min(len(lines), 2):
+        places = [place for place, line in enumerate(lines) if delimiter in line]
+        counts = Counter(lines[place].count(delimiter) for place in places)
+        unspaced = bare.count(delimiter) - bare.count(f"{delimiter} ")  # prose has the space
+        if len(places) < min(max(len(lines), 1), 2) or 2 * len(places) <= places[-1] - places[0]:
             return 0, False, 0
-        unspaced = sum(counts) - bare.count(f"{delimiter} ")  # prose has a space after a comma
-        return found.total() + max(found.values()), delimiter == "\t", unspaced
+        if places[0] and not unspaced and 2 * len(places) <= len(lines):
+            return 0, False, 0
+        return len(places) + max(counts.values()), delimiter == "\t", unspaced
 
     best = max(DELIMITERS, key=regularity)
     return best if regularity(best)[0] else None

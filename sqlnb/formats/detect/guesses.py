@@ -1,84 +1,70 @@
 """Which columns hold the text and the label, when nobody has said. None: it is ambiguous."""
 
 import re
-from collections.abc import Callable
 
-from sqlnb.formats.contents import SAMPLE_ROWS, Contents
-from sqlnb.formats.detect.names import (
-    HEADINGS,
-    LABELS,
-    PAYEES,
-    TEXTS,
-    count_words,
-    fold,
-    is_figure,
-    last_word,
-)
+from sqlnb.formats.contents import SAMPLE_ROWS, Contents, cell
+from sqlnb.formats.detect import names
+from sqlnb.formats.detect.names import count_words, fold, is_figure, last_word
 
 
 def guess_texts(contents: Contents, free: list[str]) -> list[str] | None:
     """A body with its subject, by their names; else what has the most to say."""
-    if "text" in map(fold, free) and (plain := _named(contents, free, "text", TEXTS)):
+    if plain := [column for column in free if fold(column) == "text"]:
         return plain[:1]
-    payees = [c for c in free if last_word(c) in PAYEES and c in contents.columns]
-    named = _named(contents, [c for c in free if c not in payees], "text", TEXTS) + payees
-    labels = _named(contents, free, "label", LABELS)
+    labels = _named(contents, free, "label", names.LABELS)
+    cells = {c: contents.texts(c) for c in free if c not in labels and not _has_lists(contents, c)}
     # Repeats and figures say nothing.
-    words = {
-        column: sum(
-            count_words(cell) for cell in set(contents.texts(column)) if not is_figure(cell)
-        )
-        for column in free
-        if column not in labels
-    }
-
-    def wordy(column: str, least: float) -> bool:
-        rows = max(len(contents.texts(column)), len(contents.sample) / 2, 1)
-        return words[column] >= least * rows
-
-    prose = [column for column in words if wordy(column, 2.5)]
-    if prose and not set(prose) & set(named):  # a "title" of Mr and Ms, a "review" of 1 to 5
-        named = [column for column in named if words[column] * 3 > words[prose[0]]]
-    bodies = _major([column for column in named if last_word(column) not in HEADINGS], words.get)
-    named = [c for c in free if c in bodies or (c in named and last_word(c) in HEADINGS)]
-    if len(bodies) == 1 or (len(named) == 1 and set(prose) <= set(named)):
-        return named
-    if named or (len(prose) > 1 and "no header" not in contents.remarks):
-        return None
+    sizes = {c: [count_words(v) for v in set(cells[c]) if not is_figure(v)] for c in cells}
+    words = {c: sum(sizes[c]) for c in cells}
+    mean = {c: words[c] / max(len(cells[c]), len(contents.sample) / 2, 1) for c in cells}
+    prose = {column for column in cells if mean[column] >= 2.5}
+    payees = [c for c in cells if last_word(c) in names.PAYEES and c in contents.columns]
+    named = _named(contents, [c for c in cells if c not in payees], "text", names.TEXTS) + payees
+    if prose and prose.isdisjoint(named):  # a "title" of Mr and Ms, a "review" of 1 to 5
+        named = [column for column in named if max(sizes[column], default=0) > 1]
+    headings = [column for column in named if last_word(column) in names.HEADINGS]
+    bodies = _major({column: words[column] for column in named if column not in headings})
+    if len(bodies) == 1 or (len(named) == 1 and prose <= set(named)):
+        return [column for column in cells if column in bodies + headings]
     if prose and len(free) > 2 and "no header" in contents.remarks:
-        return [column for column in words if wordy(column, 1.5)]
+        return [column for column in cells if mean[column] > 1.2]
     best, second, *_ = [*sorted(words.values(), reverse=True), 0, 0]
-    if best > 1.5 * second:
-        return [max(words, key=words.__getitem__)]
-    return None if best else []
+    if named or len(prose) > 1 or 0 < best <= 1.5 * second:
+        return None
+    return [column for column in cells if words[column] == best > 0]
 
 
-def guess_label(contents: Contents, free: list[str]) -> str | None:
-    found = _named(contents, free, "label", LABELS)
-    titles = dict(zip(contents.columns, contents.titles or contents.columns, strict=True))
-    if len({re.sub(r"[ ._]?\d+$", "", titles.get(column, column)) for column in found}) == 1:
-        return found[0]
-    found = _major(found, lambda column: _filled(contents, column))
+def guess_label(contents: Contents, free: list[str], multilabel: bool) -> str | None:
+    listing = [column for column in free if multilabel or _has_lists(contents, column)]
+    found = _named(contents, free, "label", names.LABELS)
+    found = found or _named(contents, listing, "tags", names.LISTS)
     if not found:
         filled = {c: cells for c in free if c in contents.columns and (cells := contents.texts(c))}
         found = [column for column in filled if _holds_labels(filled[column], len(filled) == 1)]
-    return found[0] if len(found) == 1 else None
+        return found[0] if len(found) == 1 else None
+    found = _major({column: _filled(contents, column) for column in found})
+    return found[0] if len(set(map(unnumbered, found))) == 1 else None
 
 
-def _named(contents: Contents, free: list[str], plainest: str, names: frozenset[str]) -> list[str]:
+def unnumbered(name: str) -> str:
+    return re.sub(r"[ ._]?\d{1,3}$", "", name)
+
+
+def _named(contents: Contents, free: list[str], plainest: str, usual: frozenset[str]) -> list[str]:
     """The best match wins, and within JSON the shallowest. An empty column comes last."""
 
     def rank(column: str) -> tuple[bool, int, int]:
         depth = 0 if column in contents.columns else column.count(".")
         name = fold(column.rpartition(".")[2] if depth else column)
-        return not _filled(contents, column), depth, (name != plainest) + (name not in names)
+        return not _filled(contents, column), depth, (name != plainest) + (name not in usual)
 
-    def kind(column: str) -> str:
-        return last_word(re.sub(r"\d+$", "", column) if names is LABELS else column)
+    bare = str if usual is names.TEXTS else unnumbered
+    ranks = {column: rank(column) for column in free if last_word(bare(column)) in usual}
+    return [column for column in ranks if ranks[column] == min(ranks.values())]
 
-    ranks = {column: rank(column) for column in free if kind(column) in names}
-    best = min(ranks.values(), default=None)
-    return [column for column in ranks if ranks[column] == best]
+
+def _has_lists(contents: Contents, column: str) -> bool:
+    return any(isinstance(cell(row, column), list) for row in contents.sample)
 
 
 def _filled(contents: Contents, column: str) -> int:
@@ -86,10 +72,9 @@ def _filled(contents: Contents, column: str) -> int:
     return len(contents.texts(column) or contents.texts(f"{column}.name"))
 
 
-def _major(columns: list[str], size: Callable[[str], int | None]) -> list[str]:
+def _major(sizes: dict[str, int]) -> list[str]:
     """Without those that hold far less than another, such as a bank's mostly empty "Memo"."""
-    sizes = {column: size(column) or 0 for column in columns}
-    return [column for column in columns if 3 * sizes[column] >= max(sizes.values())]
+    return [column for column in sizes if 3 * sizes[column] >= max(sizes.values())]
 
 
 def _holds_labels(cells: list[str], alone: bool) -> bool:

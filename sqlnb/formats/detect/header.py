@@ -69,11 +69,13 @@ def _is_header(rows: list[Cells], place: int) -> bool:
     if len(row) == 1:
         unsure = named and shorter and count_words(row[0]) == 1
     else:
-        new_label = any(_recur(cells, 2 / 3) for _, cells in columns)
-        odd = any(_form(cell) not in map(_form, cells) for cell, cells in columns)
-        if (named and shorter) or (new_label and (named or odd)):
+        labels = [(cell, cells) for cell, cells in columns if _recur(cells, 2 / 3)]
+        odd = any(_form(cell) not in map(_form, cells) for cell, cells in labels)
+        questions = sum(_form(cell)[0] for cell, _ in columns)  # data has one at most, its text
+        asks = any(map(_asks, columns)) and (labels or questions > 1)
+        if asks or odd or (named and (shorter or labels)):
             return True
-        unsure = named or any(_recur(cells, 1) for _, cells in columns)
+        unsure = named or any(_recur(cells, 1) for _, cells in labels)
     if unsure:
         shown = ", ".join(repr(cell[:30]) for cell in row[:8])
         raise InputError(f"Is the row {shown} a header? Say --header or --no-header.")
@@ -81,13 +83,12 @@ def _is_header(rows: list[Cells], place: int) -> bool:
 
 
 def _goes_on(rows: list[Cells], place: int) -> bool:
-    """Whether a row has a word or nothing where all below have ids or figures, and is new else."""
-    if not _could_be_header(rows, place):
-        return False
+    """Whether a row has a question for a label, or no id or figure where all below have them."""
     columns = [(cell, cells) for cell, cells in _columns(rows, place) if len(cells) > 1]
+    labels = [(cell, cells) for cell, cells in columns if cell and _recur(cells, 2 / 3)]
     odd = [cell for cell, cells in columns if not _is_code(cell) and all(map(_is_code, cells))]
-    evidence = sum(1 if cell else 0.5 for cell in odd)  # data has blanks too
-    return evidence >= (1 if any(cell and _recur(cells, 1) for cell, cells in columns) else 2)
+    evidence = sum(1 if cell else 0.5 for cell in odd) + sum(map(_asks, labels))  # data has blanks
+    return evidence >= (1 if labels else 2) and _could_be_header(rows, place)
 
 
 def _columns(rows: list[Cells], place: int) -> list[tuple[str, Cells]]:
@@ -102,18 +103,27 @@ def _columns(rows: list[Cells], place: int) -> list[tuple[str, Cells]]:
 
 
 def _could_be_header(rows: list[Cells], place: int) -> bool:
-    return not any(is_figure(cell) or cell in cells for cell, cells in _columns(rows, place))
+    columns = _columns(rows, place)
+    return not any(
+        is_figure(cell) or cell.lower() in map(str.lower, cells) for cell, cells in columns
+    )
 
 
 def _recur(cells: Cells, share: float) -> bool:
-    """Whether at least that share of four or more cells hold a value that comes again."""
-    return len(cells) >= 4 and sum(n for n in Counter(cells).values() if n > 1) >= share * len(
+    """Whether at least that share of three or more cells hold a value that comes again."""
+    return len(cells) >= 3 and sum(n for n in Counter(cells).values() if n > 1) >= share * len(
         cells
     )
 
 
-def _form(cell: str) -> tuple[bool, bool]:
-    return cell[0].isupper(), cell.endswith(("?", ":", "？"))
+def _asks(column: tuple[str, Cells]) -> bool:
+    """A question, above cells that are none."""
+    cell, cells = column
+    return count_words(cell) > 1 and _form(cell)[0] and not any(_form(c)[0] for c in cells)
+
+
+def _form(cell: str) -> tuple[bool, bool, bool]:
+    return cell.endswith(("?", ":", "？")), cell[0].isupper(), count_words(cell) > 3
 
 
 def _is_code(cell: str) -> bool:

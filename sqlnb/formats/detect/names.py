@@ -22,10 +22,10 @@ TEXTS = HEADINGS | frozenset(
 )
 LABELS = frozenset(
     """label labels category class target intent sentiment polarity topic tag team queue
-    tags categories topics intents choices accept
     kategorie klasse catégorie classe categoría categoria etiqueta rótulo categorie
     категория метка ラベル カテゴリ 分類 标签 类别 분류""".split()  # noqa: SIM905
 )
+LISTS = frozenset(["labels", "tags", "categories", "topics", "intents", "choices", "accept"])
 _IN_FIGURES = (
     r"\b(?:[A-Z]{3}|[AP]M|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
     r"|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b|\d[TZeE]"

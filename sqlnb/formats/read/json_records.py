@@ -3,16 +3,20 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO, Any
 
+import orjson
+
 from sqlnb.errors import InputError
-from sqlnb.formats.contents import Contents, Row, SpelledNumber, items, nested_paths, peek
+from sqlnb.formats.contents import Contents, Row, SpelledNumber, cell, items, nested_paths, peek
 from sqlnb.formats.detect.names import TEXTS, fold
 from sqlnb.formats.hints import AnyPath, Hints
 from sqlnb.formats.input_file import InputFile
 
 MAX_JSON = 500_000_000  # characters of an array, which is read whole
 
+_EXACT = frozenset([str, int, bool, type(None)])
 _SPACE = re.compile(r"\s*")
 
 
@@ -21,7 +25,7 @@ def _number(spelling: str) -> float:
     return number if repr(number) == spelling else SpelledNumber(spelling)
 
 
-# Faster parsers round long integers, and refuse the NaN and the half emojis that Python writes.
+# orjson rounds long integers, and refuses the NaN and the half emojis that Python writes.
 _DECODER = json.JSONDecoder(parse_float=_number, parse_constant=SpelledNumber)
 
 
@@ -35,7 +39,9 @@ def read_json(file: InputFile, hints: Hints) -> Contents:
     """Either layout, as each is often saved under the other's extension."""
     unit = _unit(file)
     sample, records = peek(_objects(_values(file, unit), file, unit))
-    if len(sample) == 1 and (wrapped := _wrapped_records(sample[0])):
+    asked = (cell(row, column) for row in sample[:1] for column in hints.text_columns)
+    may_wrap = len(sample) == 1 and not any(isinstance(text, str) for text in asked)
+    if may_wrap and (wrapped := _wrapped_records(sample[0])):
         unit = "record"
         sample, records = peek(_objects(enumerate(wrapped, 1), file, unit))
     columns = list(dict.fromkeys(key for row in sample for key in row))
@@ -52,21 +58,26 @@ def _unit(file: InputFile) -> str:
 def _wrapped_records(wrapper: Row) -> list[Any] | None:
     """The records of {"data": [...]}, as web services answer, or of a data frame's columns."""
     values = list(wrapper.values())
-    if any(fold(key) in TEXTS and isinstance(value, str) for key, value in wrapper.items()):
+    levels = [wrapper, *(value for value in values if isinstance(value, dict))]
+    if any(map(_has_text, levels)):
         return None
     if {"columns", "data"} <= wrapper.keys() <= {"columns", "data", "index"}:
         names = list(map(str, items(wrapper["columns"])))
         return [dict(zip(names, items(row), strict=False)) for row in items(wrapper["data"])]
-    lists = [value for value in values if value and isinstance(value, list)]
+    lists = [value for level in levels for value in level.values() if value and type(value) is list]
     objects = [value for value in lists if isinstance(value[0], dict)]
-    if len(objects) == 1:
-        return objects[0]
+    if len(found := [value for value in objects if _has_text(value[0])] or objects) == 1:
+        return found[0]
     if all(isinstance(value, dict) and all(map(str.isdecimal, value)) for value in values):
         numbers = dict.fromkeys(number for value in values for number in value)
         return [{key: value.get(number) for key, value in wrapper.items()} for number in numbers]
     if lists == values and not objects and len(set(map(len, lists))) == 1:
         return [dict(zip(wrapper, row, strict=True)) for row in zip(*lists, strict=True)]
     return None
+
+
+def _has_text(record: Row) -> bool:
+    return any(fold(key) in TEXTS and isinstance(value, str) for key, value in record.items())
 
 
 def _objects(
@@ -89,7 +100,17 @@ def _values(file: InputFile, unit: str) -> Iterator[tuple[int, Any]]:
 
 
 def _line_values(file: InputFile) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(file.lines(), 1):
+    lines: Iterator[tuple[int, str]] = enumerate(file.lines(), 1)
+    for number, line in lines:  # twice as fast, for as long as nothing can have been rounded
+        try:
+            value = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            value = None
+        if type(value) is not dict or not _EXACT.issuperset(map(type, value.values())):
+            lines = chain([(number, line)], lines)
+            break
+        yield number, value
+    for number, line in lines:
         try:
             yield number, _DECODER.decode(line)
         except (ValueError, RecursionError) as error:

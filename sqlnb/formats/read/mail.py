@@ -26,6 +26,8 @@ def read_mbox(file: InputFile, hints: Hints) -> Contents:
     start = file.start.removeprefix(b"\xef\xbb\xbf").lstrip()
     if start and not start.startswith(b"From "):
         raise file.error('An mbox starts with a "From " line. Give the right --format.', 1)
+    if b"\r" in start and b"\n" not in start:
+        raise file.error("Its lines end in CR alone, so its messages cannot be told apart. Use LF.")
     rows = enumerate((message_row(data, hints.encoding) for data in _split_mbox(file)), 1)
     return Contents(COLUMNS, rows, unit="message", nested=SENDER_COLUMNS, fixed=True)
 
