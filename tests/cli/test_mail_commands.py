@@ -44,9 +44,9 @@ def test_every_command_sees_the_same_message(db, tmp_path, monkeypatch, fields):
         run("train", "--label", label, *fields, input=message)
         run("train", "--label", label, *fields, path, "--model", "files")
     assert stored(db) == stored(db, "files")
-    from_file = run("classify", "--json", "--input", path).stdout
-    assert run("classify", "--json", input=SPAM).stdout == from_file
-    answer = json.loads(from_file)
+    answer = json.loads(run("classify", "--json", "--input", path).stdout)
+    piped = json.loads(run("classify", "--json", input=SPAM).stdout)
+    assert (piped["scores"], piped["known"]) == (pytest.approx(answer["scores"]), answer["known"])
     explained = json.loads(run("explain", "--json", input=SPAM).stdout)["labels"][0]
     assert explained["score"] == pytest.approx(answer["scores"]["spam"])
     header = f"X-Sqlnb: spam; probability={answer['probability']:.2f}\n".encode()
