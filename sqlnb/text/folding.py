@@ -33,6 +33,7 @@ _SPELLINGS = {
     **dict.fromkeys("“”„‟״", '"'),
     **dict.fromkeys("‐‒–—―−", "-"),
 }
+_HALFWIDTH_VOICED = re.compile("[\u3041-\u30ff\uff66-\uff9d][\uff9e\uff9f]")
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _UMLAUTS = frozenset("äöüøåÄÖÜØÅ")
 # ASCII and most kana, Han and Hangul need no folding, and are passed over for speed.
@@ -48,9 +49,11 @@ class Folded(NamedTuple):
 
 def fold_spelling(text: str) -> Folded:
     text = blank_unassigned(_INVISIBLE.sub("", text))
-    # Normalizing is slow, and unless characters combine, it can be done to each alone.
-    if "\uff9e" in text or "\uff9f" in text or not unicodedata.is_normalized("NFC", text):
-        text = normalize(text)
+    # NFKC is slow, so characters are only joined here, and then each is folded alone.
+    if "\uff9e" in text or "\uff9f" in text:
+        text = _HALFWIDTH_VOICED.sub(lambda kana: normalize("NFKC", kana[0]), text)
+    if not unicodedata.is_normalized("NFC", text):
+        text = normalize("NFC", text)
     text = unmix(text)
     pieces = _FOLDABLE.split(text)
     if len(pieces) == 1:

@@ -34,9 +34,8 @@ _PLAIN_FIELD = Kind("field")
 
 # Tokens that repeat what others say weigh less, or one remembered opening would outvote the word
 # that matters. These weights are part of the stored format.
-_PAIR = Kind("pair", 0.6)
+_PAIR = Kind("pair", 0.4)
 _CHARACTER = Kind("character", 0.5, is_word=True)
-_CHARACTER_PAIR = Kind("pair")
 _BY_SIGN = {
     BEGINNING: Kind("stem"),
     ENDING: Kind("stem", 0.7),
@@ -63,8 +62,6 @@ def weighted_kinds(tokens: Iterable[str]) -> list[Kind]:
     return [
         (_CHARACTER if len(token) == 1 and _is_character(token) else _WORD)
         if " " not in token
-        else _CHARACTER_PAIR
-        if len(token) == 3 and _is_character_pair(token)
         else _BY_SIGN.get(token[:2], _PAIR)
         for token in tokens
     ]

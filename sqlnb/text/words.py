@@ -10,6 +10,7 @@ from bisect import bisect
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
+from typing import Literal
 
 MAX_WORD = 64
 
@@ -76,17 +77,18 @@ def split_words(spaced: bytes) -> list[str]:
 
 def fold(text: str) -> str:
     """Normalize and case-fold, once the characters that Pythons disagree on are blanked."""
-    return normalize(blank_unassigned(text)).casefold()
+    return normalize("NFKC", blank_unassigned(text)).casefold()
 
 
-def normalize(text: str) -> str:
-    """NFKC, in linear time."""
-    return unicodedata.normalize("NFKC", _MOVABLE_RUN.sub(_sort_marks, text))
+def normalize(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """`unicodedata.normalize`, in linear time."""
+    decompose = partial(unicodedata.normalize, "NFD" if form == "NFC" else "NFKD")
+    text = _MOVABLE_RUN.sub(lambda run: _sort_marks("".join(map(decompose, run[0]))), text)
+    return unicodedata.normalize(form, text)
 
 
-def _sort_marks(run: re.Match[str]) -> str:
+def _sort_marks(decomposed: str) -> str:
     """Put marks in the order that normalizing would, which it does in quadratic time."""
-    decomposed = "".join(map(partial(unicodedata.normalize, "NFKD"), run[0]))
     groups = groupby(decomposed, lambda character: unicodedata.combining(character) > 0)
     return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 

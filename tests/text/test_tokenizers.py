@@ -1,78 +1,110 @@
-"""What a tokenizer gives is part of the stored format: a change here needs a new version."""
+"""What holds for every tokenizer, in every version."""
 
 import doctest
-import hashlib
+import pickle
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import execute, stored
 
 import sqlnb
-from sqlnb.text.mecab import mecab
-from sqlnb.text.pairs import masked, pairs
-from sqlnb.text.tokenizers import TOKENIZERS
-from sqlnb.text.words import words
+from sqlnb import Record
+from sqlnb.text import tokenizers
+from sqlnb.text.tokenizers import TOKENIZERS, installed_tokenizers, stored_tokenizer
+from sqlnb.values import check_counts
+
+OLD_MASKED = stored_tokenizer("masked", "1")
+every_tokenizer = pytest.mark.parametrize("tokenizer", [*TOKENIZERS.values(), OLD_MASKED], ids=repr)
+any_text = st.text(st.characters(exclude_categories=[]))
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Don't PAY $1,000.50!?", "don t pay $ 1 000 50 ! ?"),
-        ("snake_case a-b\x00c\ud800d", "snake case a b c d"),
-        ("Straße ＡＢＣ ﬁn cafe\u0301 ΟΔΟΣ", "strasse abc fin café οδοσ"),
-        ("हिन्दी 5€", "हिन्दी 5 €"),
-        ("今天ok，ｶﾞ・한국 ดี", "今 天 ok ガ 한 국 ด ี"),
-        ("❤\ufe0f👍🏽x vi\xadagra", "❤ 👍 🏽 x viagra"),
-        ("a\U0001fae8b\U00031350", "a \U0001fae8 b \U00031350"),  # newer than Python 3.11's tables
-        ("a\U0001e030b", "a b"),  # a letter that only newer Pythons know, and would normalize
-        ("x" * 70 + " é" + "y" * 70, "x" * 64 + " é" + "y" * 63),
-    ],
-)
-def test_words(text, expected):
-    assert words(text) == expected.split()
+@every_tokenizer
+@settings(max_examples=40)
+@given(text=any_text, value=any_text, times=st.sampled_from([1, 100]))
+def test_any_document_gives_tokens_that_can_be_stored_and_shown(tokenizer, text, value, times):
+    tokens = tokenizer.tokens(Record(text * times, **{"x" * 9 * times: value * times}))
+    check_counts(dict.fromkeys(tokens, 1))
+    assert all(map(tokenizer.show, tokens))
+    assert len(tokenizer.kinds(tokens)) == len(tokens)
 
 
-def test_pairs():
-    assert pairs("Hi there!") == ["hi", "there", "!", "^ hi", "hi there", "there !"]
-    assert pairs("...") == []
+@every_tokenizer
+def test_a_users_own_tokens_are_taken_as_they_are(tokenizer):
+    counts = {"Word": 2, "天気": 1, "=": 1, "# x": 1, "# 99999": 1, " ": 1, "~ ": 3}
+    assert tokenizer.tokens(counts) == counts
+    assert [kind.is_word for kind in tokenizer.kinds(counts)] == [True] * 3 + [False] * 4
+    assert list(map(tokenizer.show, counts))[:3] == list(counts)[:3]
 
 
-def test_only_unspaced_scripts_are_paired_past_the_beginning():
-    tokens = pairs(" ".join(f"w{n}" for n in range(70)) + " 天気 end")
-    assert [token for token in tokens if " " in token][-2:] == ["w62 w63", "天 気"]
+@every_tokenizer
+def test_many_documents_give_what_each_gives_and_a_bad_one_fails_in_its_turn(tokenizer):
+    blank = ["", " \n", "...", Record("", amount=None), {}]
+    documents = ["a late parcel", Record("a late parcel", n=2), Record(n=2), {"a": 1}, *blank]
+    found = tokenizer.tokens_of_many([*documents, 5])
+    assert [next(found) for _ in documents] == list(map(tokenizer.tokens, documents))
+    with pytest.raises(sqlnb.InputError, match="not int"):
+        next(found)
+    assert not any(map(tokenizer.tokens, blank))
+    text, both, fields = map(tokenizer.tokens, documents[:3])
+    assert sorted(both) == sorted(text + fields)
 
 
-def test_masked():
-    assert masked("card 4111x") == ["card", "0", "^ card", "card 0"]
+@every_tokenizer
+def test_too_long_a_text_is_refused(tokenizer):
+    for document in ["x" * 10_000_001, Record("x" * 10_000_001, n=1)]:
+        with pytest.raises(sqlnb.InputError, match="the limit is 10,000,000"):
+            tokenizer.tokens(document)
 
 
-def test_mecab():
-    assert mecab("猫が好きです。\x00ＯＫ!") == ["猫", "が", "好き", "です", "ok", "!"]
+@every_tokenizer
+def test_a_pickled_tokenizer_is_found_by_name_and_version(tokenizer):
+    assert pickle.loads(pickle.dumps(tokenizer)) is tokenizer
+    assert len({tokenizer, *TOKENIZERS.values(), OLD_MASKED}) == len(TOKENIZERS) + 1
 
 
-def test_every_character_is_read_alike_on_every_python():
-    codes = [*range(0x20000), *range(0x20000, 0x110000, 41), *range(0x2F800, 0x2FA20)]
-    found = words(" ".join(f"a{chr(code)}\u0323b" for code in codes))
-    digest = hashlib.sha256(" ".join(found).encode()).hexdigest()
-    assert digest[:16] == "7771776464962422"
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_forgetting_is_exact(db, name):
+    texts = ["Grüße, 天気 :)", Record("refund 4411 please", amount=-4.2, paid=True), Record(n=1)]
+    with sqlnb.Classifier(db, tokenizer=name) as nb:
+        nb.train_many([("a refund", "a"), ("late parcel", "b")])
+        before = stored(db)
+        nb.train_many((text, "a") for text in texts)
+        nb.train_many((text, "c", id) for id, text in enumerate(texts))
+        nb.forget(0, 1, 2)
+        for text in texts:
+            nb.untrain(text, "a")
+    assert stored(db) == before
 
 
-@settings(max_examples=300)
-@given(st.text(st.characters(max_codepoint=127)), st.integers(0, 70))
-def test_the_ascii_shortcut_changes_nothing(text, padding):
-    text += "x" * padding
-    assert [*words(text), "é"] == words(f"{text} é")
+def test_a_stored_model_keeps_its_version(db):
+    with sqlnb.Classifier(db, tokenizer="masked") as nb:
+        nb.train({"0": 1}, "a")
+    execute(db, "UPDATE sqlnb_models SET tokenizer_version = '1'")
+    with sqlnb.Classifier(db, tokenizer="masked") as nb:
+        nb.train("shop12", "a")
+        assert nb.settings().tokenizer == OLD_MASKED != TOKENIZERS["masked"]
+    assert stored(db)["counts"] == [("0", "a", 2), ("^ 0", "a", 1)]
+    with pytest.raises(sqlnb.ModelError, match="install a newer sqlnb"):
+        stored_tokenizer("masked", "3")
 
 
-@settings(max_examples=200)
-@given(st.text(st.characters(exclude_categories=[])), st.sampled_from(sorted(TOKENIZERS)))
-def test_any_text_gives_storable_tokens(text, name):
-    for token in TOKENIZERS[name].split(text):
-        assert 0 < len(token.encode()) <= 2 * 64 * 4 + 1
-        assert "\0" not in token
+def test_a_tokenizer_without_its_extra_is_not_installed(monkeypatch):
+    assert installed_tokenizers() == list(TOKENIZERS.values())
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    assert {t.name for t in installed_tokenizers()} == TOKENIZERS.keys() - {"semantic"}
 
 
-@pytest.mark.parametrize("module", ["classifier", "sklearn"])
+def test_the_default_tokenizer_loads_no_heavy_library():
+    script = f"""import sys, {tokenizers.__name__} as t
+t.DEFAULT_TOKENIZER.tokens("é")
+assert not {{"numpy", "onnxruntime", "fugashi"}} & sys.modules.keys()"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("module", ["classifier", "sklearn", "text.record"])
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(__import__(f"sqlnb.{module}", fromlist=[module]))
     assert attempted > failed == 0
