@@ -21,10 +21,24 @@ def no_answer(prediction: Prediction) -> str:
 
 def explanation(found: Explanation, top: int) -> None:
     answer = found.prediction
-    print(safe(f"{answer.label} ({answer.probability:.1%})" if answer.label else no_answer(answer)))
-    if answer.probabilities:
-        first, second, *_ = found.labels
-        margins = {token: part - second.tokens[token] for token, part in first.tokens.items()}
+    given = ", ".join(f"{label} ({answer.probabilities[label]:.1%})" for label in answer.labels)
+    print(safe(given or (no_answer(answer) if answer.reason else "None of the labels.")))
+    if found.base is None:
+        _parts(found, top)
+        return
+    print(f"\nThis model, which counts for {1 - found.base_share:.0%}:")
+    _parts(found, top)
+    print(f"\nIts base, which counts for {found.base_share:.0%}:")
+    _parts(found.base, top)
+
+
+def _parts(found: Explanation, top: int) -> None:
+    """Each token's part in the leading scores."""
+    labels = found.labels
+    if labels and labels[0].tokens:
+        is_contest = len(labels) > 1 and not found.multilabel
+        rival = labels[1].tokens if is_contest else {}
+        margins = {token: part - rival.get(token, 0) for token, part in labels[0].tokens.items()}
         ranked = sorted(margins, key=lambda token: -abs(margins[token]))
         shown, others = sorted(ranked[:top], key=lambda token: -margins[token]), ranked[top:]
         longest = abs(margins[ranked[0]]) or 1
@@ -36,18 +50,19 @@ def explanation(found: Explanation, top: int) -> None:
             sign, colour = ("+", "green") if margin >= 0 else ("-", "red")
             return f"{sign} {bar(margin / longest, 14)}", colour
 
-        labels = found.labels
         rows = [row(t, [label.tokens[t] for label in labels], lean(margins[t])) for t in shown]
         if others:
             rest = [sum(label.tokens[token] for token in others) for label in labels]
             rows.append(row(f"({len(others):,} more)", rest))
         rows.append(row("(prior)", [label.prior for label in labels]))
         rows.append(row("(score)", [label.score for label in labels]))
-        rows.append(
-            ["(probability)", *(f"{answer.probabilities[x.label]:.1%}" for x in labels), ""]
-        )
+        if (chances := found.prediction.probabilities) and found.base is None:
+            rows.append(["(probability)", *(f"{chances[x.label]:.1%}" for x in labels), ""])
         print()
-        table(["token", *(f">{label.label}" for label in labels), "first against second"], rows)
+        last = "first against second" if is_contest else "for or against the first"
+        table(["token", *(f">{label.label}" for label in labels), last], rows)
+    elif not labels:
+        print("It has learned nothing yet.")
     if found.unknown:
         more = " ..." if len(found.unknown) > top else ""
         print(safe(f"Never seen: {' '.join(found.unknown[:top])}{more}"))

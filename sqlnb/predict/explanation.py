@@ -35,6 +35,7 @@ class Explanation:
     """The leading labels, best first."""
     unknown: list[str]
     """The words that the model has never seen, which count for nothing."""
+    multilabel: bool = False
     base: "Explanation | None" = None
     """The same for the base model, while this one leans on it."""
     base_share: float = 0.0
@@ -107,7 +108,7 @@ def _explain(
         for token, kind, known in zip(bag.counts, bag.kinds, is_known, strict=True)
         if kind.is_word and not known
     ]
-    return scores, Explanation(predict(scores), explained, unknown)
+    return scores, Explanation(predict(scores), explained, unknown, scores.panel.multilabel)
 
 
 def telling_tokens(model: Model, label: str, top: int) -> list[TellingToken]:

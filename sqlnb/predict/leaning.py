@@ -41,7 +41,7 @@ def mix(own: Scores | None, base: Scores | None, min_probability: float | None) 
         if ours.reason != "one_label" or not own.known_tokens:
             return predict(base, threshold) if theirs.probabilities else ours
         ours = Prediction(None, 0.0, None, dict.fromkeys(own.panel.labels, 1.0), ours.scores)
-    chances = _mixed(own, ours.probabilities, theirs.probabilities)
+    chances = _mixed(own, base, ours.probabilities, theirs.probabilities)
     (leader, probability), *others = chances.items()
     given = [label for label, chance in chances.items() if chance >= threshold]
     reason: Reason | None = None
@@ -53,12 +53,15 @@ def mix(own: Scores | None, base: Scores | None, min_probability: float | None) 
     return Prediction(label, probability, reason, chances, ours.scores, known, given)
 
 
-def _mixed(own: Scores, ours: dict[str, float], theirs: dict[str, float]) -> dict[str, float]:
+def _mixed(
+    own: Scores, base: Scores, ours: dict[str, float], theirs: dict[str, float]
+) -> dict[str, float]:
     share = own_share(own)
     if own.panel.multilabel:  # a tag that only one of the two has is that one's to give
         ours, theirs = theirs | ours, ours | theirs
     elif not theirs:  # the base knows none of the words, so it spreads its share evenly
-        theirs = dict.fromkeys(ours, 1 / len(ours))
+        labels = {*ours, *base.panel.labels}
+        theirs = dict.fromkeys(labels, 1 / len(labels))
     chances = {
         label: share * ours.get(label, 0) + (1 - share) * theirs.get(label, 0)
         for label in sorted(ours.keys() | theirs.keys())

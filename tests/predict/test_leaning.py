@@ -26,6 +26,7 @@ def test_it_learns_labels_of_its_own_and_leaves_the_base_alone(tenant, db):
     remembering = sqlnb.Classifier(db, "acme")
     texts = ["voucher", "late parcel", "zorp"]
     assert [remembering.classify(text).label for text in texts] == ["vouchers", "delivery", None]
+    assert remembering.classify("voucher").probability < 0.5  # on the word of one document
     tenant.train_many([("gift voucher", "vouchers"), ("parcel lost", "delivery")] * 5)
     mixed = remembering.classify("parcel twice")
     assert set(mixed.probabilities) == {"vouchers", "delivery", "billing"}
