@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine.mock import MockConnection
 
 from sqlnb.errors import SchemaError
-from sqlnb.store import upgrade_script
+from sqlnb.store import table_locks, upgrade_script
 from sqlnb.store.connection import alchemy, drivers
 from sqlnb.store.connection.database import Database, Location, Store
 from sqlnb.store.connection.urls import check_kind
@@ -95,7 +95,7 @@ def run(store: Store, target: str = REVISION) -> None:
             return []
         steps = _steps(_known(current), target)
         if steps and current and is_postgres:
-            store.run(upgrade_script.lock_tables(schema).replace(":", r"\:"))
+            store.run(table_locks.lock_all(store.sql).replace(":", r"\:"))
         revisions = _scripts().revision_map
         return [MigrationStep.upgrade_from_script(revisions, step) for step in steps]
 

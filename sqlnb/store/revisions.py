@@ -1,7 +1,7 @@
 """Which revisions of the tables this code can read, and which it can write."""
 
 from sqlnb.errors import SchemaError
-from sqlnb.store import migrate
+from sqlnb.store import migrate, table_locks
 from sqlnb.store.connection import drivers
 from sqlnb.store.connection.database import Database, Store
 from sqlnb.store.schema import REVISION, VERSION_TABLE
@@ -15,7 +15,8 @@ def readable(store: Store) -> str | None:
     drivers.check_server(store)
     if not store.value(store.sql.has_tables, name=store.sql.prefix + VERSION_TABLE):
         return None
-    revision: str | None = store.value(f"SELECT version_num FROM {store.sql.version}")
+    select = table_locks.by_the_door(store.sql, f"SELECT version_num FROM {store.sql.version}")
+    revision: str | None = store.value(select)
     if revision is None or revision < OLDEST_READABLE:
         raise SchemaError(f"The tables are from an older sqlnb; {_HOW}.")
     migrate.refuse_incompatible(store, revision)

@@ -4,45 +4,12 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from sqlnb.store import table_locks
 from sqlnb.store.connection.drivers import postgres_dialect
-from sqlnb.store.schema import VERSION_TABLE, declared_tables
+from sqlnb.store.schema import VERSION_TABLE
 
 if TYPE_CHECKING:
     from alembic.script import Script
-
-# ALTER TABLE waits for every reader, and new readers queue behind it. So take all the locks
-# first, in waits too short to be felt or to count as a deadlock, and let go between attempts.
-_LOCK = """DO $lock$
-DECLARE
-    patience text := current_setting('lock_timeout');
-    deadline timestamptz := clock_timestamp()
-        + coalesce(nullif(CAST(patience AS interval), '0'), '1 minute');
-    tables regclass[] := array_remove(ARRAY[
-        {tables}], NULL);
-BEGIN
-    -- This one blocks no reader or writer, and makes autovacuum give way.
-    EXECUTE 'LOCK ' || array_to_string(tables, ', ') || ' IN SHARE UPDATE EXCLUSIVE MODE';
-    LOOP
-        BEGIN
-            PERFORM set_config('lock_timeout', '50ms', true);
-            EXECUTE 'LOCK ' || array_to_string(tables, ', ');
-            EXIT;
-        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-            IF clock_timestamp() > deadline THEN RAISE; END IF;
-            -- Another order may suit the app's statements better.
-            tables := ARRAY(SELECT unnest FROM unnest(tables) ORDER BY random());
-            PERFORM pg_sleep(0.05 + random() / 5);
-        END;
-    END LOOP;
-    PERFORM set_config('lock_timeout', patience, true);
-END $lock$"""
-
-
-def lock_tables(schema: str | None) -> str:
-    """For Postgres: lock the tables that exist, without holding up a running app."""
-    names = (VERSION_TABLE, *declared_tables(postgres=True).tables)
-    literals = ((_prefix(schema) + name).replace("'", "''") for name in names)
-    return _LOCK.format(tables=",\n        ".join(f"to_regclass('{name}')" for name in literals))
 
 
 def statements(
@@ -68,7 +35,7 @@ def statements(
                 f"WHERE version_num = '{before}'"
             )
             if dialect == "postgresql" and (step is steps[0] or not is_start_known):
-                changes.insert(0, lock_tables(schema))
+                changes.insert(0, table_locks.lock_all(postgres_dialect(schema)))
         if is_start_known:
             script += changes
         elif dialect == "postgresql":
