@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sqlnb.manage.summary import models as models
     from sqlnb.measure.calibration import Calibration as Calibration
     from sqlnb.measure.evaluation import Evaluation as Evaluation
-    from sqlnb.measure.trials import cross_validate as cross_validate
+    from sqlnb.measure.folds import cross_validate as cross_validate
     from sqlnb.orm import track as track
     from sqlnb.predict.explanation import Explanation as Explanation
     from sqlnb.predict.explanation import TellingToken as TellingToken
@@ -42,7 +42,7 @@ else:  # each is imported on first use, so that nobody waits for the ORM or asyn
         "manage.summary": "Info ModelSummary models",
         "measure.calibration": "Calibration",
         "measure.evaluation": "Evaluation",
-        "measure.trials": "cross_validate",
+        "measure.folds": "cross_validate",
         "orm": "track",
         "predict.explanation": "Explanation TellingToken",
         "predict.prediction": "Prediction",

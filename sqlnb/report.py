@@ -25,7 +25,9 @@ _MOST_LABELS = 100  # in the heat map
 _BLUE = "#2563eb"
 
 
-def write_report(evaluation: Evaluation, path: str | os.PathLike[str], title: str = "") -> None:
+def write_report(
+    evaluation: Evaluation, path: str | os.PathLike[str], title: str = "", *, data: str = ""
+) -> None:
     """Write the page: heat map, reliability, precision against coverage, and worst mistakes."""
     labels = (
         (name, f"{f.documents:,}", f"{f.precision:.1%}", f"{f.recall:.1%}", f"{f.f1:.1%}")

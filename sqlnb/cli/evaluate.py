@@ -11,7 +11,7 @@ from sqlnb.cli.layout import Layout
 from sqlnb.cli.options import Target
 from sqlnb.cli.teach import input_paths
 from sqlnb.cli.terminal import as_json, counted, progress, report, say
-from sqlnb.measure.trials import cross_validate
+from sqlnb.measure.folds import cross_validate
 from sqlnb.methods import DEFAULT_METHOD, METHODS
 from sqlnb.text.tokenizers import DEFAULT_TOKENIZER, TOKENIZERS
 

@@ -1,7 +1,9 @@
 """Evaluations and calibrations as people read them."""
 
-from sqlnb.cli.terminal import table
-from sqlnb.measure.evaluation import Evaluation
+from sqlnb.cli.terminal import counted, table
+from sqlnb.measure.calibration import Calibration
+from sqlnb.measure.evaluation import Evaluation, learned_remark
+from sqlnb.predict.confidence import OUT_OF_REACH, Fit
 
 
 def evaluation(found: Evaluation) -> None:
@@ -18,23 +20,57 @@ def evaluation(found: Evaluation) -> None:
         print()
         table(["label", "taken for", ">documents"], confusions)
     print()
+    covered = ">tags found" if found.multilabel else ">answered"
     table(
-        [">min probability", ">answered", ">precision"],
+        [">min probability", covered, ">precision", ">right"],
         (
-            [f"{t.probability:.2f}", _percent(t.coverage), _percent(t.precision)]
+            [
+                f"{t.probability:.2f}",
+                *map(_percent, (t.coverage, t.precision)),
+                f"{t.right:,} of {t.answers:,}",
+            ]
             for t in found.thresholds
         ),
     )
 
 
 def comparison(found: dict[tuple[str, str], Evaluation]) -> None:
+    main = ">micro F1" if any(each.multilabel for each in found.values()) else ">accuracy"
     table(
-        ["tokenizer", "method", ">accuracy", ">macro F1", ">calibration error"],
+        ["tokenizer", "method", main, ">macro F1", ">calibration error"],
         (
-            [*setting, *map(_percent, (e.accuracy, e.macro_f1, e.calibration_error))]
+            [*setting, *map(_percent, (merit(e), e.macro_f1, e.calibration_error))]
             for setting, e in found.items()
         ),
     )
+
+
+def merit(found: Evaluation) -> float:
+    return found.micro_f1 if found.multilabel else found.accuracy
+
+
+def calibration(found: Calibration, multilabel: bool) -> str:
+    sentences = [f"Calibrated {found.method} on {counted(found.documents, 'document')}."]
+    if found.unlearned:
+        sentences.append(learned_remark(found.unlearned, found.documents))
+    if found.threshold:
+        covered = "their tags are found" if multilabel else "them are answered"
+        sentences.append(
+            f"At the stored threshold, {found.threshold:.3f}, {found.coverage:.1%} of {covered} "
+            f"and {found.precision:.1%} of the answers are right."
+        )
+    return " ".join(sentences)
+
+
+def promise(fit: Fit) -> str:
+    """Where a model stands with the precision that it was asked for."""
+    asked = f"{fit.precision * 100:g}%"
+    if fit.threshold == OUT_OF_REACH:
+        return (
+            f"The model cannot yet show that {asked} of its answers are right, so it answers "
+            "`unsure` until it has learned enough. `sqlnb evaluate` shows what is in reach."
+        )
+    return f"For {asked} of its answers to be right, the threshold is {fit.threshold:.3f}."
 
 
 def _percent(share: float | None) -> str:

@@ -1,21 +1,24 @@
-"""Fit probabilities, and a threshold, to documents of known label. Knows no database."""
+"""Fit probabilities, a threshold and a floor to documents of known label. Knows no database."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
-from sqlnb.errors import InputError
-from sqlnb.predict import confidence
-from sqlnb.predict.confidence import Fit, Scores
+from sqlnb.measure import thresholds
+from sqlnb.measure.thresholds import Answer
+from sqlnb.predict import leaning
+from sqlnb.predict.confidence import OUT_OF_REACH, Fit, Scores
+
+if TYPE_CHECKING:
+    from sqlnb.measure.held_out import Scored
 
 FEWEST_DOCUMENTS = 50
-_RIVALS = 50  # labels further down add next to nothing to a softmax
+_UNLIKELY = 0.02  # no threshold for tags is lower
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """What `calibrate` stored, with figures on the documents that it was fitted to."""
+    """What was stored, with figures on the documents that it was fitted to."""
 
     method: str
     documents: int
@@ -23,85 +26,106 @@ class Calibration:
     exponent: float
     threshold: float
     coverage: float
-    """The share of the documents that reach the threshold."""
+    """The share of the documents that are answered; with tags, of the true tags that are given."""
     precision: float
-    """The share of those that are right."""
+    """The share of the answers that are right."""
+    floor: float = 0.0
+    """Under a threshold, a text with a lower `known` than this is off topic."""
+    unlearned: int = 0
+    """How many of the documents the model had learned. Each was scored as if it had not."""
 
 
-def calibrate(results: Iterable[tuple[Scores | None, str]], precision: float | None) -> Calibration:
-    import numpy as np
+class Fitted(NamedTuple):
+    fit: Fit
+    calibration: Calibration
+    problem: str | None  # why the fit falls short of what was asked
 
-    total, method, gaps, sizes, outcomes = 0, "", [], [], []
-    for scored, label in results:
-        total += 1
-        if scored and scored.known_tokens and len(scored.panel.labels) > 1:
-            panel = scored.panel._replace(fit=Fit())
-            ranking, method = confidence.ranking(confidence.as_list(scored.values)), panel.method
-            scores = np.array(scored.values)[ranking[:_RIVALS]]
-            gaps.append(
-                (scores - scores[0]) * confidence.lead_of(scored._replace(panel=panel)).sharpness
-            )
-            sizes.append(math.log(confidence.size(panel, scored.evidence, scored.known_tokens)))
-            outcomes.append(panel.labels[ranking[0]] == label)
-    if len(gaps) < FEWEST_DOCUMENTS:
-        raise InputError(
-            f"The sample is too small: the model can answer {len(gaps)} of its documents, and "
-            f"calibrating takes at least {FEWEST_DOCUMENTS}. Nothing was stored."
+
+def fit(
+    results: Sequence["Scored"], method: str, start: Fit, *, sharpen: bool, safely: bool
+) -> Fitted:
+    """`start` gives the precision, and the factor and exponent unless they are to be fitted."""
+    from sqlnb.measure import sharpening  # with NumPy
+
+    usable = [(r.own, r.trial.labels) for r in results if r.own and _has_lead(r.own)]
+    found = start._replace(threshold=OUT_OF_REACH if start.precision else 0.0, floor=0.0)
+    answers: list[Answer] = []
+    multilabel = bool(usable and usable[0][0].panel.multilabel)
+    true = sum(len(result.trial.labels) for result in results)
+    problem: str | None
+    if len(usable) < FEWEST_DOCUMENTS:
+        problem = (
+            f"The sample is too small: the model can answer {len(usable)} of its documents, and "
+            f"calibrating takes at least {FEWEST_DOCUMENTS}."
         )
-    gap, right, usual = np.array(gaps), np.array(outcomes), float(np.mean(sizes))
-    size = np.array(sizes) - usual  # centred, so that the two parameters move independently
-
-    def probabilities(log_factor: float, exponent: float) -> Any:
-        return 1 / np.exp(gap * np.exp(log_factor + exponent * size)[:, None]).sum(axis=1)
-
-    def loss(log_factor: float, exponent: float) -> float:
-        leading = probabilities(log_factor, exponent)
-        # The floor keeps a few wrong labels from flattening everything else.
-        surprise = -np.log(np.where(right, leading, 1 - leading) + 0.005).sum()
-        # The penalties keep a small sample from moving the fit far.
-        return float(surprise) + 0.5 * log_factor**2 + 2 * exponent**2
-
-    log_factor, exponent = _minimize(loss)
-    leading = probabilities(log_factor, exponent)
-    threshold = 0.0 if precision is None else _lowest_threshold(leading, right, precision)
-    answered = right[leading >= threshold]
-    factor = math.exp(log_factor - exponent * usual)
-    fit = Fit(factor, exponent, threshold)
-    return Calibration(method, total, *fit, len(answered) / total, float(answered.mean()))
-
-
-def _minimize(loss: Callable[[float, float], float]) -> tuple[float, float]:
-    """A compass search: two smooth parameters need no more."""
-    best, step = (loss(0, 0), 0.0, 0.0), 0.5
-    while step > 0.004:
-        _, x, y = best
-        around = [(x + step, y), (x - step, y), (x, y + step), (x, y - step)]
-        nearby = min((loss(x, y), x, y) for x, y in around if abs(y) <= 2)
-        best, step = (nearby, step) if nearby[0] < best[0] else (best, step / 2)
-    return best[1:]
+    else:
+        if sharpen:
+            factor, exponent = sharpening.fit(usable)
+            found = found._replace(factor=factor, exponent=exponent)
+        answers = [answer for result in results for answer in _answers(result, found)]
+        found = _with_threshold(found, answers, true if multilabel else None, safely)
+        problem = _shortfall(answers, found.precision) if found.threshold == OUT_OF_REACH else None
+    floor = found.floor if found.threshold else 0
+    given = [] if problem else [a for a in answers if a[0] >= found.threshold and a.known >= floor]
+    right = sum(answer.is_right for answer in given)
+    coverage = (right if multilabel else len(given)) / max(true, 1)
+    summary = Calibration(
+        method,
+        len(results),
+        found.factor,
+        found.exponent,
+        found.threshold,
+        coverage,
+        right / max(len(given), 1),
+        found.floor,
+        sum(result.was_learned for result in results),
+    )
+    return Fitted(found, summary, problem)
 
 
-def _lowest_threshold(probabilities: Any, right: Any, precision: float) -> float:
-    import numpy as np
+def _has_lead(scores: Scores) -> bool:
+    return bool(scores.known_tokens) and len(scores.panel.labels) + scores.panel.multilabel > 1
 
-    # Fewer answers than this could all be right by luck.
-    fewest = max(20, math.ceil(3 / (1 - precision) - 1e-9)) if precision < 1 else math.inf
-    if len(right) < fewest:
-        needs = f"at least {fewest:,} documents" if precision < 1 else "endless documents"
-        raise InputError(
-            f"The sample is too small: showing a precision of {precision:g} takes {needs}, "
-            f"and there are {len(right):,}. Nothing was stored."
+
+def _answers(result: "Scored", found: Fit) -> Iterator[Answer]:
+    """What `classify` would answer under this fit, were there no threshold."""
+    own, labels = result.own, result.trial.labels
+    if own is None:
+        return
+    said = leaning.mix(own._replace(panel=own.panel._replace(fit=found)), result.base, 0)
+    if own.panel.multilabel:
+        likely = ((tag, p) for tag, p in said.probabilities.items() if p >= _UNLIKELY)
+        yield from (Answer(p, tag in labels, said.known) for tag, p in likely)
+    elif said.label:
+        yield Answer(said.probability, said.label in labels, said.known)
+
+
+def _with_threshold(found: Fit, answers: list[Answer], tags: int | None, safely: bool) -> Fit:
+    if not found.precision:
+        if tags is None:
+            return found._replace(floor=thresholds.floor(answers, 0))
+        cut = thresholds.best_f1(answers, tags)  # and no floor: no promise was asked for
+        return found._replace(threshold=cut.threshold) if cut and cut.right else found
+    if (cut := thresholds.lowest(answers, found.precision, safely=safely)) is None:
+        return found
+    floor = thresholds.floor(answers, cut.threshold)
+    on_topic = [answer for answer in answers if answer.known >= floor]
+    if recut := thresholds.lowest(on_topic, found.precision, safely=safely):
+        return found._replace(threshold=recut.threshold, floor=floor)
+    passing = (answer.known for answer in answers if answer.probability >= cut.threshold)
+    return found._replace(threshold=cut.threshold, floor=min(floor, *passing))  # none to spare
+
+
+def _shortfall(answers: list[Answer], precision: float) -> str:
+    least = thresholds.fewest(precision)
+    reached = [cut.precision() for cut in thresholds.cuts(answers) if cut.answers >= least]
+    if not reached or max(reached) >= precision:
+        needs = "more" if reached else f"at least {least:,}" if precision < 1 else "endless"
+        return (
+            f"The sample is too small: showing a precision of {precision:g} takes {needs} "
+            f"documents, and there are {len(answers):,}."
         )
-    order = np.argsort(-probabilities)
-    falling, answered = probabilities[order], np.arange(1, len(order) + 1)
-    reached = np.cumsum(right[order]) / answered
-    following = np.append(falling[1:], 0.0)
-    can_cut = (falling - following > 1e-9) & (answered >= fewest)
-    cuts = np.flatnonzero(can_cut & (reached >= precision))
-    if not len(cuts):
-        raise InputError(
-            f"A precision of {precision:g} is out of reach: the best that a threshold gives on "
-            f"{fewest} or more of these documents is {reached[can_cut].max():.3f}. "
-            "Ask for less, or train more. Nothing was stored."
-        )
-    return float(falling[cuts[-1]]) - 1e-10
+    return (
+        f"A precision of {precision:g} is out of reach: the best that a threshold gives on "
+        f"{least} or more of these documents is {max(reached):.3f}. Ask for less, or train more."
+    )

@@ -1,18 +1,8 @@
-"""Measure predictions against known labels. Knows no database."""
+"""What an evaluation finds."""
 
-import heapq
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from sqlnb.errors import InputError
-from sqlnb.predict.prediction import Prediction
-from sqlnb.text.record import Document
-
-THRESHOLDS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-_BINS = 10
-_MISTAKES = 20
-_EXCERPT = 300
+MISTAKES = 20  # that are kept, unless more are asked for
 
 
 @dataclass(frozen=True)
@@ -25,11 +15,14 @@ class LabelFigures:
 
 @dataclass(frozen=True)
 class Threshold:
-    """Answering only at `probability` or more covers this share, with this precision."""
+    """What answering only at `probability` or more would give."""
 
     probability: float
     coverage: float
+    """The share of the documents that are answered; with tags, of the true tags that are given."""
     precision: float | None
+    answers: int
+    right: int
 
 
 @dataclass(frozen=True)
@@ -43,15 +36,24 @@ class Bin:
 
 @dataclass(frozen=True, order=True)
 class Mistake:
+    """With tags, each is one tag: `label` is "" for one too many, `predicted` for a missed one."""
+
     probability: float
+    """How sure the model was."""
     label: str
     predicted: str
     text: str
+    """Its beginning. A stored document has no text, so this lists its words."""
+    id: str | None = field(default=None, compare=False)
+    source: str = field(default="", compare=False)
+    """That of a stored document's id."""
+    index: int | None = field(default=None, compare=False)
+    """Its position among the examples, from 0."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A document with no answer counts as wrong."""
+    """A document with no answer counts as wrong. With tags, it is right if all of them are."""
 
     documents: int
     accuracy: float
@@ -64,12 +66,17 @@ class Evaluation:
     thresholds: list[Threshold]
     reliability: list[Bin]
     mistakes: list[Mistake]
-    """The most confident ones."""
+    """Surest first."""
+    micro_f1: float
+    multilabel: bool
+    unlearned: int
+    """How many of the documents the model had learned. Each was scored as if it had not."""
 
     def headlines(self) -> dict[str, str]:
         """The main figures, named and formatted for people."""
-        shares = {
-            "accuracy": self.accuracy,
+        main = {"micro F1": self.micro_f1} if self.multilabel else {}
+        shares = main | {
+            "all tags right" if self.multilabel else "accuracy": self.accuracy,
             "macro F1": self.macro_f1,
             "answered": self.coverage,
             "calibration error": self.calibration_error,
@@ -81,59 +88,13 @@ class Evaluation:
         cells = [(true, said, n) for true, row in self.confusion.items() for said, n in row.items()]
         return sorted((c for c in cells if c[1] not in (c[0], "")), key=lambda cell: -cell[2])
 
-
-def measure(results: Iterable[tuple[Document, str, Prediction]]) -> Evaluation:
-    """The figures for (document, true label, prediction), in bounded memory."""
-    confusion: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    bins = [[0.0, 0, 0] for _ in range(_BINS)]  # summed probability, right, documents
-    above = {threshold: [0, 0] for threshold in THRESHOLDS}  # right, documents
-    mistakes: list[Mistake] = []
-    for document, label, prediction in results:
-        confusion[label][prediction.label or ""] += 1
-        if not prediction.probabilities:
-            continue
-        leader, probability = next(iter(prediction.probabilities.items()))
-        right = leader == label
-        cell = bins[min(int(probability * _BINS), _BINS - 1)]
-        cell[:] = cell[0] + probability, cell[1] + right, cell[2] + 1
-        for threshold, tally in above.items():
-            if probability >= threshold:
-                tally[:] = tally[0] + right, tally[1] + 1
-        if not right:
-            keep = heapq.heappush if len(mistakes) < _MISTAKES else heapq.heappushpop
-            keep(mistakes, Mistake(probability, label, leader, str(document)[:_EXCERPT]))
-
-    total = sum(row.total() for row in confusion.values())
-    if not total:
-        raise InputError("There are no labelled documents to evaluate.")
-    answers = sum(confusion.values(), Counter[str]())
-    unanswered = answers.pop("", 0)
-    labels = _label_figures(dict(confusion), answers)
-    scored = above[0.0][1]
-    return Evaluation(
-        documents=total,
-        accuracy=sum(row[label] for label, row in confusion.items()) / total,
-        macro_f1=sum(figures.f1 for figures in labels.values()) / len(labels),
-        coverage=1 - unanswered / total,
-        calibration_error=sum(abs(said - right) for said, right, _ in bins) / max(scored, 1),
-        labels=labels,
-        confusion={label: dict(row.most_common()) for label, row in sorted(confusion.items())},
-        thresholds=[
-            Threshold(t, n / total, right / n if n else None) for t, (right, n) in above.items()
-        ],
-        reliability=[Bin(said / n, right / n, int(n)) for said, right, n in bins if n],
-        mistakes=sorted(mistakes, reverse=True),
-    )
+    def remark(self) -> str | None:
+        """What a reader of the figures should know."""
+        if not self.unlearned:
+            return None
+        return learned_remark(self.unlearned, self.documents)
 
 
-def _label_figures(
-    confusion: dict[str, Counter[str]], answers: Counter[str]
-) -> dict[str, LabelFigures]:
-    figures = {}
-    for label in sorted(confusion.keys() | answers.keys()):
-        row = confusion.get(label, Counter())
-        right, true, said = row[label], row.total(), answers[label]
-        figures[label] = LabelFigures(
-            right / max(said, 1), right / max(true, 1), 2 * right / (true + said), true
-        )
-    return figures
+def learned_remark(unlearned: int, documents: int) -> str:
+    part = "these documents" if unlearned == documents else f"{unlearned:,} of these documents"
+    return f"The model has learned {part}, so each was scored as if it had not."

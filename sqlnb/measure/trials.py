@@ -1,104 +1,144 @@
-"""Run a model on labelled documents, to evaluate it, calibrate it or cross-validate."""
+"""Evaluate or calibrate a stored model, on given examples or on its own documents."""
 
-import random
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from itertools import tee
-from typing import Any
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from sqlnb.errors import InputError
-from sqlnb.learn import training
+from sqlnb.learn import pending
 from sqlnb.manage import summary
-from sqlnb.measure import calibration
-from sqlnb.measure.calibration import Calibration
-from sqlnb.measure.evaluation import Evaluation, measure
-from sqlnb.methods import DEFAULT_METHOD
+from sqlnb.measure import calibration, self_calibration
+from sqlnb.measure.calibration import Calibration, Fitted
+from sqlnb.measure.evaluation import MISTAKES, Evaluation
+from sqlnb.measure.sample import Trial
+from sqlnb.measure.scorecard import Scorecard
 from sqlnb.model import Model
-from sqlnb.predict import answers
-from sqlnb.predict.confidence import Fit, Scores
-from sqlnb.predict.prediction import Prediction, predict
-from sqlnb.settings import Wishes
-from sqlnb.store.connection.database import Database
-from sqlnb.text.example import Example, check_example, labels_of, respellings
+from sqlnb.predict import answers, leaning, single
+from sqlnb.predict.confidence import Fit, stored_fit
+from sqlnb.predict.prediction import Prediction
+from sqlnb.store import labels
 from sqlnb.text.record import Document
-from sqlnb.text.tokenizers import DEFAULT_TOKENIZER
-from sqlnb.values import check_count, check_share
+from sqlnb.text.tokenizers import Tokenizer
+
+if TYPE_CHECKING:
+    from sqlnb.measure.exam import Exam
 
 
 def evaluate(
     model: Model,
-    examples: Iterable[Any],
+    examples: Iterable[Any] | None,
     min_probability: float | None,
     ignore_case: bool,
     executor: Executor | None,
+    mistakes: int | None = MISTAKES,
 ) -> Evaluation:
-    scored = _scored(model, examples, ignore_case, executor)
-    return measure(
-        (text, label, predict(scores, min_probability)) for text, label, scores in scored
+    """Measure what `classify` would answer, had the model not learned these documents."""
+    from sqlnb.measure.exam import Exam  # with NumPy
+
+    judges = _judges(model)
+    rows = [(judge.setup_of(row), row) for judge in judges if (row := judge.find())]
+    if not rows:
+        model.require()
+    floors = (stored_fit(row.calibration, setup.method).floor for setup, row in rows)
+    floor, card = (
+        next(filter(None, floors), 0.0),
+        Scorecard(rows[0][0].settings.multilabel, mistakes),
     )
+    if examples is None:
+        exam = Exam.of_stored(model)
+    else:
+        exam = Exam.of_examples(model, examples, _labels(judges) if ignore_case else None)
+    if exam.is_new():
+        for trial, prediction in _answered(model, exam, min_probability, executor):
+            card.add(trial, prediction, floor)
+        return card.evaluation()
+    for trial, own, base, was_learned in exam.scored():
+        shown = _in_words(trial, exam.settings.tokenizer) if examples is None else trial
+        card.add(shown, leaning.mix(own, base, min_probability), floor, was_learned=was_learned)
+    return card.evaluation()
 
 
 def calibrate(
-    model: Model, examples: Iterable[Any], precision: float | None, ignore_case: bool
+    model: Model, examples: Iterable[Any] | None, precision: float | None, ignore_case: bool
 ) -> Calibration:
-    scored = _scored(model, examples, ignore_case, None)
-    found = calibration.calibrate(((scores, label) for _, label, scores in scored), precision)
-    with model.changing() as (_, row):
-        row.calibration[found.method] = Fit(found.factor, found.exponent, found.threshold)._asdict()
-    return found
+    self_calibration.check_precision(precision)
+    if examples is None:
+        fitted = _on_stored(model, precision or 0.0)
+    else:
+        fitted = _on_examples(model, examples, precision or 0.0, ignore_case)
+    if fitted.problem:
+        raise InputError(f"{fitted.problem} Nothing was stored.")
+    with pending.locked(model, must_exist=True) as (_, row):
+        row.calibration[fitted.calibration.method] = fitted.fit._asdict()
+    return fitted.calibration
 
 
-def _scored(
-    model: Model, examples: Iterable[Any], ignore_case: bool, executor: Executor | None
-) -> Iterator[tuple[Document, str, Scores | None]]:
-    model.require()
-    known = summary.label_sizes(model)
-    spellings = {label.casefold(): label for label in sorted(known, reverse=True)}
-    ahead, behind = tee(map(check_example, examples))
-    scored = answers.score_many(model, (example.text for example in ahead), executor)
-    for (scores, _), (text, label, *_) in zip(scored, behind, strict=True):
-        (label,) = labels_of(label, False)
-        if ignore_case and label not in known:
-            label = spellings.setdefault(label.casefold(), label)
-        yield text, label, scores
+def _on_stored(model: Model, precision: float) -> Fitted:
+    from sqlnb.measure.exam import nothing_stored
+
+    with model.inspecting() as (store, row):
+        sizes = labels.by_name(store, row)
+    start = self_calibration.starting_fit(sizes)._replace(precision=precision)
+    if not start.pool:
+        raise nothing_stored(model)
+    if len(sizes) > 1 and not self_calibration.is_fair(sizes):
+        raise InputError(
+            f"The documents that model {model.name!r} stores, which are those with an id, lack "
+            "many of its labels. Calibrate it on a file; the one that it was trained on will do."
+        )
+    return self_calibration.fit_own(model, start)
 
 
-def cross_validate(
-    examples: Iterable[Any],
-    folds: int = 5,
-    *,
-    tokenizers: Sequence[str] = (DEFAULT_TOKENIZER.name,),
-    methods: Sequence[str] = (DEFAULT_METHOD,),
-    min_probability: float | None = None,
-    ignore_case: bool = False,
-) -> dict[tuple[str, str], Evaluation]:
-    """Evaluate each (tokenizer, method) on the same stratified folds, in a scratch database."""
-    check_count(folds, "number of folds", 2, 100)
-    if min_probability is not None:
-        check_share(min_probability, "minimum probability")
-    valid = [(labels_of(e.label, False)[0], e) for e in map(check_example, examples)]
-    spellings = respellings(Counter(label for label, _ in valid), []) if ignore_case else {}
-    latest = {e.id or position: (e.text, label) for position, (label, e) in enumerate(valid)}
-    dealt = [Example(text, spellings.get(label, label)) for text, label in latest.values()]
-    if len(dealt) < folds:
-        raise InputError(f"{folds} folds need at least {folds} documents; there are {len(dealt)}.")
-    random.Random(0).shuffle(dealt)
-    dealt.sort(key=lambda example: example.label)
+def _on_examples(
+    model: Model, examples: Iterable[Any], precision: float, ignore_case: bool
+) -> Fitted:
+    from sqlnb.measure.exam import Exam
 
-    def results(scratch: Database, method: str) -> Iterator[tuple[Document, str, Prediction]]:
-        for fold in range(folds):
-            model, held_out = Model(scratch, str(fold), Wishes(method=method)), dealt[fold::folds]
-            scored = answers.score_many(model, (example.text for example in held_out))
-            for example, (scores, _) in zip(held_out, scored, strict=True):
-                yield example.text, str(example.label), predict(scores, min_probability)
+    method, known = model.setup_of(model.require()).method, _labels(_judges(model))
+    exam = Exam.of_examples(model, examples, known if ignore_case else None)
+    if known and exam.labels and known.isdisjoint(exam.labels):
+        raise InputError(
+            f"These documents share no label with model {model.name!r}: they have labels such as "
+            f"{exam.labels.most_common(1)[0][0]!r}, and it has {min(known)!r}. Nothing was stored."
+        )
+    results = list(islice(exam.scored(), exam.at_once()))
+    start = Fit(precision=precision)
+    return model.database.compute(
+        partial(calibration.fit, results, method, start, sharpen=True, safely=not exam.is_new())
+    )
 
-    evaluations = {}
-    for tokenizer in tokenizers:
-        scratch = Database(":memory:")
-        for fold in range(folds):
-            rest = (example for at, example in enumerate(dealt) if at % folds != fold)
-            training.train_many(Model(scratch, str(fold), Wishes(tokenizer)), rest, "", 1)
-        for method in methods:
-            evaluations[tokenizer, method] = measure(results(scratch, method))
-    return evaluations
+
+def _judges(model: Model) -> list[Model]:
+    """The model, and its base while it leans on one."""
+    base = leaning.base_of(model, single.score(model, {}))
+    return [model, base] if base else [model]
+
+
+def _labels(judges: list[Model]) -> set[str]:
+    return {label for judge in judges for label in summary.label_sizes(judge)}
+
+
+def _answered(
+    model: Model, exam: "Exam", min_probability: float | None, executor: Executor | None
+) -> Iterator[tuple[Trial, Prediction]]:
+    waiting: deque[Trial] = deque()
+
+    def documents() -> Iterator[Document]:
+        for trial in exam.trials():
+            waiting.append(trial)
+            yield trial.document
+
+    for prediction in answers.classify_many(model, documents(), min_probability, executor):
+        yield waiting.popleft(), prediction
+
+
+def _in_words(trial: Trial, tokenizer: Tokenizer) -> Trial:
+    """A stored document has only its tokens, of which a person can read the words and fields."""
+    tokens = trial.document
+    assert isinstance(tokens, dict)
+    kinds = zip(tokens, tokenizer.kinds(tokens), strict=True)
+    shown = (tokenizer.show(token) for token, kind in kinds if kind.is_word or kind.name == "field")
+    return trial._replace(document=" ".join(shown))

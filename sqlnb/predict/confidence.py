@@ -13,14 +13,20 @@ from sqlnb.errors import InputError
 
 PLAIN = SimpleNamespace(minimum=min, maximum=max)
 TIE = 2.0**22  # adding it rounds a score to 1e-9, so that the order of a sum breaks no tie
+OUT_OF_REACH = 1.0  # the stored threshold while a precision cannot be kept: nothing passes it
 
 
 class Fit(NamedTuple):
-    """What `calibrate` stores for a method."""
+    """What calibrating stores for a method."""
 
     factor: float = 1.0
     exponent: float = 0.0
     threshold: float = 0.0
+    floor: float = 0.0  # of `known`: under a threshold, a less familiar text is off topic
+    precision: float = 0.0  # that the threshold is for
+    automatic: bool = False  # the factor and exponent come from the model's own documents
+    documents: int = 0  # how many the model had when it last fitted itself; 0 if it never did
+    pool: int = 0  # how many of those the sample was drawn from
 
 
 def stored_fit(calibration: Mapping[str, Any], method: str) -> Fit:
@@ -29,10 +35,15 @@ def stored_fit(calibration: Mapping[str, Any], method: str) -> Fit:
 
 def check_fit(numbers: Mapping[str, Any]) -> dict[str, Any]:
     """A fit from an export, as it is stored."""
-    fit = Fit(*map(float, Fit(**numbers)))
-    if not (0 < fit.factor < math.exp(20) and abs(fit.exponent) < 9 and 0 <= fit.threshold <= 1):
+    fit = Fit._make(type(usual)(given) for usual, given in zip(Fit(), Fit(**numbers), strict=True))
+    if not (
+        0 < fit.factor < math.exp(20)
+        and abs(fit.exponent) < 9
+        and all(0 <= share <= 1 for share in (fit.threshold, fit.floor, fit.precision))
+        and all(0 <= number < 2**63 for number in (fit.documents, fit.pool))
+    ):
         raise InputError("The calibration is out of range.")
-    return fit._asdict()
+    return {name: getattr(fit, name) for name in numbers}
 
 
 class Panel(NamedTuple):

@@ -1,9 +1,19 @@
 """From a document's scores to an answer. Knows no database."""
 
+import math
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from sqlnb.predict.confidence import Lead, Scores, as_list, lead_of, probabilities, ranking
+from sqlnb.predict.confidence import (
+    OUT_OF_REACH,
+    Lead,
+    Panel,
+    Scores,
+    as_list,
+    lead_of,
+    probabilities,
+    ranking,
+)
 
 Reason: TypeAlias = Literal["untrained", "one_label", "no_known_tokens", "unsure", "off_topic"]
 
@@ -66,9 +76,9 @@ def predict(
         label, lead, reason = None, None, "no_known_tokens"
     else:
         lead = lead or lead_of(scores)
-        label = panel.labels[lead.position] if lead.probability >= threshold else None
-        if not panel.multilabel and (lead.is_tied or label is None):  # no tags is an answer
-            label, reason = None, "unsure"
+        reason = doubt(panel, scores.known, lead.probability, lead.is_tied, threshold)
+        is_given = reason is None and lead.probability >= threshold
+        label = panel.labels[lead.position] if is_given else None
     prediction = object.__new__(Prediction)
     _set(prediction, "label", label)
     _set(prediction, "probability", lead.probability if lead else 0.0)
@@ -78,9 +88,22 @@ def predict(
     return prediction
 
 
+def doubt(
+    panel: Panel, known: float, probability: float, is_tied: bool, threshold: float
+) -> Reason | None:
+    """Why a document that has a leading label gets no answer, if it gets none."""
+    if 0 < threshold < math.inf and known < panel.fit.floor:
+        return "off_topic"
+    if panel.multilabel:  # no tags is an answer, unless no probability would do
+        return "unsure" if threshold == math.inf else None
+    return "unsure" if is_tied or probability < threshold else None
+
+
 def threshold_of(scores: Scores, min_probability: float | None) -> float:
     if min_probability is not None:
         return min_probability
+    if scores.panel.fit.threshold == OUT_OF_REACH:
+        return math.inf
     return scores.panel.fit.threshold or (TAG_THRESHOLD if scores.panel.multilabel else 0.0)
 
 
