@@ -10,14 +10,14 @@ from sklearn.pipeline import make_pipeline
 
 import sqlnb
 from sqlnb.text.pairs import pairs
-from sqlnb.text.words import UNSPACED
+from sqlnb.text.words import is_unspaced
 
 HALVINGS = 5
 
 
 def single_words(text: str) -> list[str]:
     """sqlnb's words, with pairs only where a word is one character, as in Chinese."""
-    return [t for t in pairs(text) if " " not in t or all(map(UNSPACED.match, t.split()))]
+    return [t for t in pairs(text) if " " not in t or all(map(is_unspaced, t.split()))]
 
 
 def measure(train: Pairs, test: Pairs, method: str, precision: float) -> list[float | None]:

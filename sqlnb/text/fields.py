@@ -24,18 +24,18 @@ LONGEST_AMOUNT = 9  # digits; a longer whole number is an account or a reference
 
 _PRINTABLE = Number | date | time | UUID | IPv4Address | IPv6Address
 _SYNONYMS = {"true": "1", "false": "0", "nan": "", "infinity": "inf", "-infinity": "-inf"}
-_GAPS = re.compile("[\\s\0-\x1f\ud800-\udfff]+")
-_CURRENCY = re.compile(" ?(?:r?[$]|[\xa2-\xa5\u20a0-\u20cf]) ?")
-_SIGNED = re.compile(r"([-+(]?) ?([0-9.,' ]*[0-9](?:e[-+][0-9]{1,2})?)([-)]?)")
-_WITH_POINT = re.compile(
+_GAPS = "[\\s\0-\x1f\ud800-\udfff]+"
+_CURRENCY = " ?(?:r?[$]|[\xa2-\xa5\u20a0-\u20cf]) ?"
+_SIGNED = r"([-+(]?) ?([0-9.,' ]*[0-9](?:e[-+][0-9]{1,2})?)([-)]?)"
+_WITH_POINT = (
     r"(0?|[1-9][0-9]*|[1-9][0-9]{0,2}(?:(?:[,' ][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3}))"
     r"(?:\.([0-9]+))?(e.*)?"
 )
-_WITH_COMMA = re.compile(r"(0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,([0-9]+))?(e.*)?")
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
-_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([t ][0-9]{2}:.*)?")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_ACCOUNT = re.compile(r"[0-9](?:[ -]?[0-9]){6,}")
+_WITH_COMMA = r"(0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,([0-9]+))?(e.*)?"
+_NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?"
+_MOMENT = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([t ][0-9]{2}:.*)?"
+_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_ACCOUNT = r"[0-9](?:[ -]?[0-9]){6,}"
 _AS_A_FLOAT = Context(prec=15)  # SQLite holds a decimal as a float, which has 15 sure digits
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -47,10 +47,10 @@ def spell(name: str, value: object) -> str:
         raise InputError(
             f"The field {name!r} has {len(text):,} characters; the limit is {MAX_DOCUMENT:,}."
         )
-    text = _GAPS.sub(" ", text.lower() if text.isascii() else fold(text)).strip()
+    text = re.sub(_GAPS, " ", text.lower() if text.isascii() else fold(text)).strip()
     if len(text) > MAX_PART:
         return _shorten(text)
-    if _UUID.fullmatch(text):
+    if re.fullmatch(_UUID, text):
         return text.replace("-", "")  # as SQLite holds it
     if moment := _moment(text):
         return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
@@ -93,7 +93,7 @@ def _shorten(text: str) -> str:
 
 
 def _moment(text: str) -> datetime | None:
-    if not _MOMENT.fullmatch(text):
+    if not re.fullmatch(_MOMENT, text):
         return None
     try:
         moment = datetime.fromisoformat(text.upper())
@@ -104,10 +104,12 @@ def _moment(text: str) -> datetime | None:
 
 def _number(text: str) -> str | None:
     """Reads 1,234.50 and 1.234,50 alike. Where both readings fit, as in 1,234, the first wins."""
-    signed = _SIGNED.fullmatch(_CURRENCY.sub("", text, 1).replace("−", "-").replace("’", "'"))
+    signed = re.fullmatch(
+        _SIGNED, re.sub(_CURRENCY, "", text, count=1).replace("−", "-").replace("’", "'")
+    )
     if not signed or signed[1] + signed[3] not in ("", "+", "-", "()"):
         return None
-    parts = _WITH_POINT.fullmatch(signed[2]) or _WITH_COMMA.fullmatch(signed[2])
+    parts = re.fullmatch(_WITH_POINT, signed[2]) or re.fullmatch(_WITH_COMMA, signed[2])
     if not parts:
         return None
     whole, fraction = re.sub("[^0-9]", "", parts[1]) or "0", (parts[2] or "").rstrip("0")
@@ -127,7 +129,7 @@ def field_tokens(spelled: Mapping[str, str], *, is_masked: bool = False) -> list
             facts.append(f" in month {moment.month}")
             facts += [f" in hour {moment.hour}"] if " " in value else []
         elif value:
-            shown = _ACCOUNT.sub(_last_four, value) if is_masked else value
+            shown = re.sub(_ACCOUNT, _last_four, value) if is_masked else value
             facts = [f"={shown}", *_sizes(value)]
         else:
             continue
@@ -142,7 +144,7 @@ def _last_four(digits: re.Match[str]) -> str:
 
 def _sizes(value: str) -> list[str]:
     """A number's sign, and the ranges that hold it, which grow in steps of 2, 2.8 and 8 times."""
-    number = _NUMBER.fullmatch(value)
+    number = re.fullmatch(_NUMBER, value)
     if not number or value == "0" or (len(number[1]) > LONGEST_AMOUNT and not number[2]):
         return []
     sign = "-" if value[0] == "-" else ""

@@ -7,22 +7,22 @@ from typing import NamedTuple
 from sqlnb.text.lookalikes import LATIN, unmix
 from sqlnb.text.words import (
     SPACING,
-    UNSPACED,
     blank_unassigned,
     is_assigned,
+    is_unspaced,
     normalize,
     split_words,
 )
 
 # Unicode's property Default_Ignorable_Code_Point.
-_INVISIBLE = re.compile(
+_INVISIBLE = (
     "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
     "\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
     "\U000e0000-\U000e0fff]"
 )
 # Marks that writers often leave out: accents, and the vowel points of Hebrew and Arabic. Those of
 # Indic scripts, Thai and kana tell words apart, and lie outside these ranges.
-_OPTIONAL_MARKS = re.compile("[\u0300-\u077f\u08d3-\u08ff\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]")
+_OPTIONAL_MARKS = "[\u0300-\u077f\u08d3-\u08ff\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]"
 _SPELLINGS = {
     **{letter: letter for letter in "йїў"},  # letters of their own, though Unicode sees an accent
     **dict(zip("øłđðħŧıɑɡ", "olddhtiag", strict=True)),
@@ -33,12 +33,15 @@ _SPELLINGS = {
     **dict.fromkeys("“”„‟״", '"'),
     **dict.fromkeys("‐‒–—―−", "-"),
 }
-_HALFWIDTH_VOICED = re.compile("[\u3041-\u30ff\uff66-\uff9d][\uff9e\uff9f]")
+_HALFWIDTH_VOICED = "[\u3041-\u30ff\uff66-\uff9d][\uff9e\uff9f]"
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _UMLAUTS = frozenset("äöüøåÄÖÜØÅ")
-# ASCII and most kana, Han and Hangul need no folding, and are passed over for speed.
-_SETTLED = "\0-\x7f\u3041-\u3096\u30a1-\u30fa\u30fc\u4e00-\u9fff\uac00-\ud7a3"
-_FOLDABLE = re.compile(f"([^{_SETTLED}][^{_SETTLED}]*)")
+# ASCII and most Thai, kana, Han and Hangul need no folding, and are passed over for speed.
+_SETTLED = (
+    "\0-\x7f\u0e01-\u0e32\u0e34-\u0e3a\u0e40-\u0e4e"
+    "\u3041-\u3096\u30a1-\u30fa\u30fc\u4e00-\u9fff\uac00-\ud7a3"
+)
+_FOLDABLE = f"([^{_SETTLED}][^{_SETTLED}]*)"
 
 
 class Folded(NamedTuple):
@@ -48,14 +51,14 @@ class Folded(NamedTuple):
 
 
 def fold_spelling(text: str) -> Folded:
-    text = blank_unassigned(_INVISIBLE.sub("", text))
+    text = blank_unassigned(re.sub(_INVISIBLE, "", text))
     # NFKC is slow, so characters are only joined here, and then each is folded alone.
     if "\uff9e" in text or "\uff9f" in text:
-        text = _HALFWIDTH_VOICED.sub(lambda kana: normalize("NFKC", kana[0]), text)
+        text = re.sub(_HALFWIDTH_VOICED, lambda kana: normalize("NFKC", kana[0]), text)
     if not unicodedata.is_normalized("NFC", text):
         text = normalize("NFC", text)
     text = unmix(text)
-    pieces = _FOLDABLE.split(text)
+    pieces = re.split(_FOLDABLE, text)
     if len(pieces) == 1:
         return Folded(text, [], [])
     foldable = "\0".join(pieces[1::2])
@@ -88,7 +91,7 @@ def _without_accent(letter: str) -> str:
     kept = (
         _SPELLINGS.get(part, str(unicodedata.decimal(part, part)))
         for part in parts
-        if not (_OPTIONAL_MARKS.match(part) and unicodedata.category(part) in ("Mn", "Me"))
+        if not (re.match(_OPTIONAL_MARKS, part) and unicodedata.category(part) in ("Mn", "Me"))
     )
     return unicodedata.normalize("NFC", "".join(kept))
 
@@ -105,7 +108,7 @@ def _spaced(letter: str) -> str:
     if letter.isascii():
         return letter
     spaced = SPACING[ord(letter)]
-    return letter if spaced != " " and UNSPACED.match(letter) else spaced
+    return letter if spaced != " " and is_unspaced(letter) else spaced
 
 
 class _Marks(dict[str, str]):

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlnb.text.words import UNSPACED, UNSPACED_SCRIPTS
+from sqlnb.text.words import is_unspaced
 
 
 class Kind(NamedTuple):
@@ -45,8 +45,6 @@ _BY_SIGN = {
     FIELD: Kind("field"),
     MEANING: Kind("meaning", 0.5),
 }
-_is_character = UNSPACED.fullmatch
-_is_character_pair = re.compile(f"[{UNSPACED_SCRIPTS}] [{UNSPACED_SCRIPTS}]").fullmatch
 
 
 def unweighted_kinds(tokens: Iterable[str]) -> list[Kind]:
@@ -60,7 +58,7 @@ def unweighted_kinds(tokens: Iterable[str]) -> list[Kind]:
 def weighted_kinds(tokens: Iterable[str]) -> list[Kind]:
     """The kinds of `standard` and the tokenizers built on it."""
     return [
-        (_CHARACTER if len(token) == 1 and _is_character(token) else _WORD)
+        (_CHARACTER if len(token) == 1 and is_unspaced(token) else _WORD)
         if " " not in token
         else _BY_SIGN.get(token[:2], _PAIR)
         for token in tokens
@@ -75,7 +73,7 @@ def show_standard(token: str) -> str:
     sign, rest = token[:2], token[2:]
     if sign == LENGTH and re.fullmatch("[0-9]{1,2}", rest):
         return _show_length(int(rest))
-    if _is_character_pair(token):
+    if len(token) == 3 and token[1] == " " and all(map(is_unspaced, token[::2])):
         return token[::2]
     shown = {BEGINNING: f"{rest}…", ENDING: f"…{rest}", MEANING: "(meaning)"}
     return shown.get(sign, rest if sign in _BY_SIGN else token)

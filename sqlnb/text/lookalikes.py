@@ -18,7 +18,7 @@ LATIN = "A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u1e00-\u1eff"
 _CYRILLIC = "\u0400-\u052f\ua640-\ua69f"
 _GREEK = "\u0370-\u03ff\u1f00-\u1fff"
 _OTHERS = f"{_CYRILLIC}{_GREEK}\u0531-\u0586\u13a0-\u13fd\u2c80-\u2cf3\ua4d0-\ua4f7\uab70-\uabbf"
-_MIXED = re.compile(f"[{_OTHERS}](?:[{LATIN}]|(?<=[{LATIN}].))")
+_MIXED = f"[{_OTHERS}](?:[{LATIN}]|(?<=[{LATIN}].))"
 
 
 class _Script:
@@ -47,12 +47,12 @@ def _scripts() -> list[_Script]:
 
 def unmix(text: str) -> str:
     """Words in one script stay as they are, and so do those that no one script can spell."""
-    if not _MIXED.search(text):
+    if not re.search(_MIXED, text):
         return text
     likeliest_first = sorted(_scripts(), key=lambda script: script.misfits(text))
 
     def respell(word: re.Match[str]) -> str:
-        if _MIXED.search(word[0]):
+        if re.search(_MIXED, word[0]):
             bare = unicodedata.normalize("NFD", word[0])
             for script in likeliest_first:
                 if not script.misfits(bare):

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from sqlnb.text.kinds import START
-from sqlnb.text.words import UNSPACED, words
+from sqlnb.text.words import is_unspaced, words
 
 PAIRED_WORDS = 64  # pairing all of a long text triples the rows for little accuracy
 
@@ -23,7 +23,7 @@ def masked(text: str) -> list[str]:
 def _with_pairs(found: list[str], text: str) -> list[str]:
     paired = list(map(" ".join, pairwise([START, *found[:PAIRED_WORDS]])))
     if len(found) > PAIRED_WORDS and not text.isascii():
-        unspaced = set(filter(UNSPACED.fullmatch, set(found)))
+        unspaced = set(filter(is_unspaced, set(found)))
         rest = pairwise(found[PAIRED_WORDS - 1 :])
         paired += [f"{a} {b}" for a, b in rest if a in unspaced and b in unspaced]
     return found + paired

@@ -6,11 +6,11 @@ pattern begins with a plain set of characters, which `re` finds several times so
 
 import re
 import string
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from sqlnb.text.folding import fold_spelling
 from sqlnb.text.kinds import BEGINNING, ENDING, LENGTH, MARK, START, TRIPLE
-from sqlnb.text.words import UNSPACED_ALPHABETS, UNSPACED_SCRIPTS, split_words
+from sqlnb.text.words import MAX_WORD, UNSPACED_ALPHABETS, UNSPACED_SCRIPTS, split_words
 
 OPENING = 64  # words; pairs and stems of a whole long text triple the rows for little accuracy
 
@@ -27,10 +27,9 @@ _PUNCTUATION_THAT_SPEAKS = re.compile(
     ))""",
     re.VERBOSE,
 )
-_UNSPACED_RUN = re.compile(f"([{UNSPACED_SCRIPTS}][ {UNSPACED_SCRIPTS}]*)")
-_UNSPACED_WORD = re.compile(f"[{UNSPACED_SCRIPTS}]|[^ {UNSPACED_SCRIPTS}]+")
-_NEIGHBOURS = re.compile("(?=(. .))..")
-_TRIPLES = re.compile(f"(?=([{UNSPACED_ALPHABETS}]{{3}}))")
+_UNSPACED_RUN = f"([{UNSPACED_SCRIPTS}][ {UNSPACED_SCRIPTS}]*)"
+_NEIGHBOURS = "(?=(. .)).."
+_TRIPLES = f"(?=([{UNSPACED_ALPHABETS}]{{3}}))"
 
 
 def standard(text: str, *, masks_digits: bool = False) -> list[str]:
@@ -40,7 +39,7 @@ def standard(text: str, *, masks_digits: bool = False) -> list[str]:
     if not text.isascii():
         text, marks, spelled_out = fold_spelling(text)
     spaced = _space_words(text.encode().lower(), masks_digits)
-    if not spaced.isascii() and _UNSPACED_RUN.search(spaced.decode()):
+    if not spaced.isascii() and re.search(_UNSPACED_RUN, spaced.decode()):
         opening, tokens, length = _read_unspaced(spaced.decode())
     else:
         tokens = split_words(spaced)
@@ -80,12 +79,13 @@ def _space_words(text: bytes, masks_digits: bool) -> bytes:
 
 def _read_unspaced(spaced: str) -> tuple[list[str], list[str], int]:
     """The opening, the tokens and the number of words, where a character may be a word."""
-    first = islice(_UNSPACED_WORD.finditer(spaced), OPENING)
-    opening = split_words(" ".join([word[0] for word in first]).encode())
-    pieces = _UNSPACED_RUN.split(spaced)
+    pieces = re.split(_UNSPACED_RUN, spaced)
     words = split_words(" ".join(pieces[::2]).encode())
     runs = "\n".join(pieces[1::2]).replace(" ", "")
+    apart = runs.replace("", " ")
+    pieces[1::2] = apart.split("\n")
+    opening = [word[:MAX_WORD] for word in "".join(pieces).split(None, OPENING)[:OPENING]]
     # Past the opening, pairs of characters say all that single ones would.
-    pairs = _NEIGHBOURS.findall(runs.replace("", " "), 1)
-    triples = [TRIPLE + letters for letters in _TRIPLES.findall(runs, 0, 2 * OPENING)]
+    pairs = re.findall(_NEIGHBOURS, apart[1:])
+    triples = [TRIPLE + letters for letters in re.findall(_TRIPLES, runs[: 2 * OPENING])]
     return opening, [*opening, *words, *pairs, *triples], len(words) + len(runs) - runs.count("\n")

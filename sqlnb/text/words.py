@@ -7,13 +7,15 @@ Unicode 14 (Python 3.11's) lacks are classed by their block alone, never by the 
 import re
 import unicodedata
 from bisect import bisect
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
 MAX_WORD = 64
 
+# Patterns for text beyond ASCII are left for `re` to compile when they are first used. Compiling
+# them all would add a tenth to the time of a command that classifies one text.
 UNSPACED_ALPHABETS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\ua9e0-\ua9ff\uaa60-\uaa7f"
 UNSPACED_SCRIPTS = (
     f"{UNSPACED_ALPHABETS}"  # Thai, Lao, Myanmar and Khmer
@@ -21,18 +23,27 @@ UNSPACED_SCRIPTS = (
     "\u3040-\u30ff\u31f0-\u31ff\U0001aff0-\U0001b16f"  # kana
     "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003fffd"  # Han
 )
-UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
-_SIGN = re.compile(
+_SIGN = (
     "[!?\xa9\xae\u20a0-\u20cf\u2194-\u2199\u21a9\u21aa\u231a\u231b\u2328\u23cf\u23e9-\u23fa"
     "\u25aa\u25ab\u25b6\u25c0\u25fb-\u25fe\u2600-\u27bf\u2934\u2935\u2b05-\u2b07\u2b1b\u2b1c"
     "\u2b50\u2b55\u3030\u303d\U0001f000-\U0001faff\U0001fc00-\U0001fffd]"
 )
 # Soft hyphens, joiners and variation selectors change how a word looks, not which word it is.
-_INVISIBLE = re.compile("[\xad\u200c\u200d\u2060\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]")
+_INVISIBLE = "[\xad\u200c\u200d\u2060\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]"
 
 # Every character that normalizing may move is one of these, though most of these never move.
 _MOVABLE = r"[^\0-\u02ff\u3041-\u3096\u30a1-\ua66e\uac00-\ud7ff]"
-_MOVABLE_RUN = re.compile(f"{_MOVABLE}(?<!{_MOVABLE}.){_MOVABLE}{{255,}}")
+_MOVABLE_RUN = f"{_MOVABLE}(?<!{_MOVABLE}.){_MOVABLE}{{255,}}"
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether this is one character of a script that is read a character at a time."""
+    return len(word) == 1 and word >= "\u0e00" and _is_of_unspaced_script(word)
+
+
+@lru_cache(10_000)
+def _is_of_unspaced_script(character: str) -> bool:
+    return bool(re.match(f"[{UNSPACED_SCRIPTS}]", character))
 
 
 class _Spacing(dict[int, str]):
@@ -41,10 +52,10 @@ class _Spacing(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
         category = unicodedata.category(character) if is_assigned(code) else "Cn"
-        is_unspaced = UNSPACED.match(character) and (category[0] in "LMN" or category == "Cn")
-        if _INVISIBLE.match(character):
+        is_alone = is_unspaced(character) and (category[0] in "LMN" or category == "Cn")
+        if re.match(_INVISIBLE, character):
             spaced = ""
-        elif is_unspaced or category == "Sc" or _SIGN.match(character):
+        elif is_alone or category == "Sc" or re.match(_SIGN, character):
             spaced = f" {character} "
         else:
             spaced = character if category[0] in "LMN" else " "
@@ -83,7 +94,7 @@ def fold(text: str) -> str:
 def normalize(form: Literal["NFC", "NFKC"], text: str) -> str:
     """`unicodedata.normalize`, in linear time."""
     decompose = partial(unicodedata.normalize, "NFD" if form == "NFC" else "NFKD")
-    text = _MOVABLE_RUN.sub(lambda run: _sort_marks("".join(map(decompose, run[0]))), text)
+    text = re.sub(_MOVABLE_RUN, lambda run: _sort_marks("".join(map(decompose, run[0]))), text)
     return unicodedata.normalize(form, text)
 
 
