@@ -223,7 +223,7 @@ class Classifier:
         """The statement that scores this document, ready to run in a SQL client."""
         with self.model.inspecting() as (store, row):
             setup = self.model.setup_of(row)
-            frequencies = single.Bag(setup, text).frequencies
+            frequencies = single.Bag(setup, text).by_token()
             return printing.printable(store.sql, row, setup.formula, frequencies)
 
     def settings(self) -> Settings | None:

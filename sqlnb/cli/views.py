@@ -92,6 +92,7 @@ def info(found: Info) -> None:
         "labels": "any number a document" if found.multilabel else "",
         "fields": ", ".join(found.fields),
         "base": found.base,
+        "pending": found.pending and f"{counted(found.pending, 'change')} not learned yet",
     }
     table(["", ""], [*facts.items(), *(fact for fact in extras.items() if fact[1])])
     print()

@@ -23,7 +23,6 @@ from sqlnb.store import labels, weights
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
 
-
 ONE_AT_A_TIME, IN_BULK = (1.5,), (2.5, 0.8)  # the size of the step in each pass
 _MARGIN = 1.0  # the true label's handicap: a narrow win is still something to learn from
 _BIAS_RATE = 0.05

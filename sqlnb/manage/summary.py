@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sqlnb.learn import pending
 from sqlnb.methods import EVERY
 from sqlnb.model import Model
 from sqlnb.store import catalog, labels, revisions, scans
 from sqlnb.store.connection.database import Database, Location
+from sqlnb.store.pending_table import Waiting
 from sqlnb.values import as_moment
 
 
@@ -46,6 +48,8 @@ class Info:
     multilabel: bool
     fields: list[str]
     base: str | None
+    pending: int
+    """Tracked changes that it has not learned yet."""
 
 
 def models(db: Location, *, schema: str | None = None) -> list[ModelSummary]:
@@ -73,6 +77,7 @@ def info(model: Model) -> Info:
     with model.inspecting() as (store, row):
         found = labels.by_name(store, row)
         counts, size = scans.size(store, row)
+        waiting = pending.waiting(store, row)
     whole = [found.pop(EVERY)] if EVERY in found else found.values()
     documents = {name: label.documents for name, label in found.items()}
     return Info(
@@ -88,10 +93,20 @@ def info(model: Model) -> Info:
         bytes=size,
         calibration=row.calibration,
         updated_at=as_moment(row.updated_at).isoformat(timespec="seconds"),
-        warning=None if row.multilabel else lopsided(documents),
+        warning=_stuck(waiting) or (None if row.multilabel else lopsided(documents)),
         multilabel=bool(row.multilabel),
         fields=row.fields,
         base=row.base or None,
+        pending=waiting.lessons,
+    )
+
+
+def _stuck(waiting: Waiting) -> str | None:
+    if not waiting.stuck:
+        return None
+    return (
+        f"{waiting.stuck:,} of the pending changes could not be learned. {waiting.error} "
+        "Once that is mended, `sync` learns their rows."
     )
 
 

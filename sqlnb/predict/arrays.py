@@ -126,9 +126,9 @@ def weigh(formula: Formula, labels: Labels, rows: Rows) -> Terms:
     return Terms(rows.sizes, summary, rows.label, formula.term(v))
 
 
-def of_document(labels: Labels, terms: Terms, frequency: Array) -> Any:
+def of_document(labels: Labels, terms: Terms, frequencies: Array | list[float]) -> Any:
     """The operands of a score, for the one document whose tokens these are."""
-    known = terms.sizes.nonzero()[0]
+    known, frequency = terms.sizes.nonzero()[0], np.asarray(frequencies)
     weighed = terms.term * frequency.repeat(terms.sizes)
     return Operands(
         labels,

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import repeat
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from sqlnb.predict.arrays import Terms
     from sqlnb.predict.cache import Cache
 
+_WEIGHT = attrgetter("weight")
 _LONG = 50_000  # characters that take long enough to tokenize to hold up an event loop
 
 
@@ -29,21 +32,22 @@ class Bag:
         self.counts = Counter(tokenizer.tokens(document))
         setup.settings.check_fields(document)
         self.kinds = tokenizer.kinds(self.counts)
-        self.frequencies = {
-            token: frequency(n, kind.weight, math.log)
-            for (token, n), kind in zip(self.counts.items(), self.kinds, strict=True)
-        }
+        weights = map(_WEIGHT, self.kinds)
+        self.frequencies = list(map(frequency, self.counts.values(), weights, repeat(math.log)))
 
-    def familiarity(self, unknown: Container[str]) -> tuple[int, float]:
+    def by_token(self) -> dict[str, float]:
+        return dict(zip(self.counts, self.frequencies, strict=True))
+
+    def familiarity(self, is_known: Iterable[object]) -> tuple[int, float]:
         """`Scores.known_tokens` and `Scores.known`."""
         words = known_words = tokens = known_tokens = 0
-        for (token, n), kind in zip(self.counts.items(), self.kinds, strict=True):
+        for n, kind, known in zip(self.counts.values(), self.kinds, is_known, strict=True):
             if kind.is_evidence:
                 tokens += n
-                known_tokens += 0 if token in unknown else n
+                known_tokens += n if known else 0
             if kind.is_word:
                 words += n
-                known_words += 0 if token in unknown else n
+                known_words += n if known else 0
         return known_tokens, known_share(known_words, words, known_tokens, tokens)
 
 
@@ -72,7 +76,7 @@ def bag_of(model: Model, setup: Setup, document: Document) -> Bag:
 def _by_group_by(model: Model, document: Document, setup: Setup) -> Scores | None:
     bag = bag_of(model, setup, document)
     rows = model.database.query(
-        lambda store: group_by.run(store, setup.row, setup.formula, bag.frequencies)
+        lambda store: group_by.run(store, setup.row, setup.formula, bag.by_token())
     )
     if not rows:
         return None
@@ -80,7 +84,12 @@ def _by_group_by(model: Model, document: Document, setup: Setup) -> Scores | Non
     never_seen = set(orjson.loads(next(filter(None, unknown), "[]")))
     shown = values[1:] if setup.settings.multilabel else values
     panel = panel_of(setup, names, documents)
-    return Scores(panel, shown, max(evidence), *bag.familiarity(never_seen))
+    return Scores(
+        panel,
+        shown,
+        max(evidence),
+        *bag.familiarity([token not in never_seen for token in bag.counts]),
+    )
 
 
 def _from_cache(model: Model, document: Document, setup: Setup) -> Scores | None:
@@ -92,16 +101,16 @@ def from_arrays(
     model: Model, setup: Setup, bag: Bag, own_cache: "Cache | None" = None
 ) -> "tuple[Scores, Terms, Any] | None":
     """The scores, with the terms and the operands that they come from."""
-    import numpy as np  # its import would slow a command for one text
+    from sqlnb.predict import arrays, cache  # NumPy's import would slow a command for one text
 
-    from sqlnb.predict import arrays, cache
-
-    numbers = dict(zip(bag.counts, range(len(bag.counts)), strict=True))
-    if (found := (own_cache or cache.PROCESS).terms(model, setup, numbers)) is None:
+    if (found := (own_cache or cache.PROCESS).terms(model, setup, bag.counts)) is None:
         return None
     labels, terms = found
-    v = arrays.of_document(labels, terms, np.fromiter(bag.frequencies.values(), float))
+    v = arrays.of_document(labels, terms, bag.frequencies)
     values = setup.formula.score(v).tolist()[setup.settings.multilabel :]
-    never_seen = {t for t, size in zip(numbers, terms.sizes.tolist(), strict=True) if not size}
     panel = panel_of(setup, labels.names, labels.documents.tolist())
-    return Scores(panel, values, max(v.evidence.tolist()), *bag.familiarity(never_seen)), terms, v
+    return (
+        Scores(panel, values, max(v.evidence.tolist()), *bag.familiarity(terms.sizes.tolist())),
+        terms,
+        v,
+    )

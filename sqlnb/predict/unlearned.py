@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sqlnb.errors import BusyError
 from sqlnb.lessons import Lesson
 from sqlnb.methods import Adaptive
 from sqlnb.model import Model, Setup
@@ -45,12 +46,14 @@ class Excerpt:
         self._positions = {name: at for at, name in enumerate(self.labels.names)}
 
     def _read(self, store: Store) -> tuple[Labels, Rows]:
-        is_adjusted, unread = isinstance(self.setup.formula, Adaptive), iter(self.bags.numbers)
+        setup, unread = self.setup, iter(self.bags.numbers)
         labels = None
         parts: list[Rows] = []
         while (some := list(islice(unread, _TOKENS_AT_ONCE))) or not parts:
-            numbered = dict(zip(some, range(len(some)), strict=True))
-            found = look_up.in_transaction(store, self.setup.row, numbered, adjusted=is_adjusted)
+            asked = look_up.Asked(some)
+            found = look_up.run(store, setup.row, setup.formula, asked, is_locked=True)
+            if found is None:  # a borrowed transaction may see others' commits
+                raise BusyError(f"Model {setup.row.name!r} changed while it was read; try again.")
             labels = labels or Labels.parse(found.labels or "", self.setup.row.vocabulary)
             parts.append(Rows.parse(found.rows, labels, len(some)))
         assert labels

@@ -165,6 +165,19 @@ def test_threads_share_it_beside_a_writer(nb, db):
         assert answer.result().scores in scores
 
 
+def test_a_model_that_was_read_whole_still_follows_writes(engine):
+    nb, cached = (sqlnb.Classifier(engine, cache=cache) for cache in (False, True))
+    nb.train_many(BASE)
+    for _ in range(120):
+        cached.classify("cheap")
+    with statements_on(engine) as seen:
+        found = cached.classify("lunch zorp")
+    assert len(seen) == 1
+    assert_same(found, nb.classify("lunch zorp"))
+    nb.train("zorp", "new", weight=9)
+    assert cached.classify("lunch zorp").label == "new"
+
+
 def test_it_is_bounded():
     nb = sqlnb.Classifier(":memory:", cache=True)
     nb.train_many(BASE)
