@@ -8,8 +8,9 @@ from datetime import date
 from typing import IO, Any, Self
 
 from sqlnb.errors import InputError
-from sqlnb.follow import filling, syncing
+from sqlnb.follow import filling
 from sqlnb.follow.filling import Filled
+from sqlnb.follow.labelled_rows import LabelledRows
 from sqlnb.follow.selection import Selection
 from sqlnb.follow.syncing import Synced
 from sqlnb.learn import training
@@ -146,9 +147,8 @@ class Classifier:
         """Make the model hold exactly the table's labelled rows that meet the SQL in `where`."""
         selection = Selection(table, id, text, fields, where, table_db)
         source = None if source is None else check_source(source)
-        return syncing.sync(
-            self.model, selection, label, date, source, _precision(precision), allow_empty
-        )
+        precision = _precision(precision)
+        return LabelledRows(self.model, selection, label, date, source).sync(precision, allow_empty)
 
     def classify(self, text: Document, *, min_probability: float | None = None) -> Prediction:
         """Answer from the live counts. `min_probability` overrides a calibrated threshold."""

@@ -76,7 +76,7 @@ def upgrade(op: Operations, schema: str | None) -> None:
         schema=schema,
     )
     op.create_table(
-        "sqlnb_backlog",
+        "sqlnb_unread",
         sa.Column("id", serial, sa.Identity(), primary_key=True),
         sa.Column("table_name", key, nullable=False),
         sa.Column("follower", key, nullable=False),
@@ -86,7 +86,7 @@ def upgrade(op: Operations, schema: str | None) -> None:
         sqlite_autoincrement=True,
     )
     indexed = ["table_name", "follower", "id"]
-    op.create_index("sqlnb_backlog_follower", "sqlnb_backlog", indexed, schema=schema)
+    op.create_index("sqlnb_unread_follower", "sqlnb_unread", indexed, schema=schema)
     if postgres:
         op.execute(_same_grants(schema).replace(":", r"\:"))
 
@@ -101,7 +101,7 @@ BEGIN
         SELECT a.* FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) AS a
         WHERE oid = CAST('{prefix}sqlnb_counts' AS regclass)
     LOOP
-        FOREACH added IN ARRAY ARRAY['pending', 'changes', 'followers', 'backlog'] LOOP
+        FOREACH added IN ARRAY ARRAY['pending', 'changes', 'followers', 'unread'] LOOP
             EXECUTE 'GRANT ' || given.privilege_type || ' ON {prefix}sqlnb_' || added || ' TO '
                 || CASE given.grantee WHEN 0 THEN 'PUBLIC'
                    ELSE quote_ident(pg_get_userbyid(given.grantee)) END;

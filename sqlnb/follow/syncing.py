@@ -1,21 +1,24 @@
-"""Make a model match a table of the host's."""
+"""Make a model match a host's rows, whoever reads them."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
 from typing import Any
 
 from sqlnb.errors import InputError
-from sqlnb.follow.selection import SelectedRows, Selection
-from sqlnb.learn import writing
-from sqlnb.learn.tally import count
+from sqlnb.follow.changes import OUT_OF_SIGHT, Change, ChangeWriter, Reader
+from sqlnb.follow.fingerprints import Fingerprints
+from sqlnb.learn import pending
 from sqlnb.model import Model
-from sqlnb.store import documents, labels
-from sqlnb.text.example import Example, check_example
-from sqlnb.text.record import digest, from_columns
-from sqlnb.values import as_moment, as_text
+from sqlnb.store.catalog import ModelRow
+from sqlnb.store.connection.database import Store
+
+__all__ = ["OUT_OF_SIGHT", "Reader", "Sync", "Synced"]
+
+_MANY_DOCUMENTS = 20  # from here on, an empty read is more likely a mistake than the truth
+_MOST_WARNINGS = 20
+_log = logging.getLogger("sqlnb")
 
 
 @dataclass(frozen=True)
@@ -27,64 +30,78 @@ class Synced:
     unchanged: int
     forgotten: int
     skipped: int
-    """Labelled, but with no tokens."""
+    """Labelled, but with no tokens, or unusable for a reason that the `sqlnb` logger gives."""
 
 
-@dataclass
-class _Comparison:
-    """Sifts a table's rows against what the model holds. `unseen` ends as the ids to forget."""
+class Sync:
+    """One pass over a source. Give it the rows with `feed` or `learn`, and then call `finish`."""
 
-    unseen: dict[str, str]
-    label_ids: dict[str, str]
-    is_dated: bool
-    unchanged: int = 0
+    def __init__(
+        self,
+        model: Model,
+        reader: Reader,
+        precision: float | None = None,
+        allow_empty: bool = False,
+        *,
+        ids: Sequence[str] | None = None,
+        at_first: Callable[[Store, ModelRow], None] | None = None,
+    ) -> None:
+        """With `ids`, the pass covers only those. `at_first` joins its first write."""
+        self._model, self._source, self._precision = model, reader.source, precision
+        self._is_whole = ids is None
+        if self._is_whole and pending.concerns(model):
+            with pending.locked(model) as (store, locked):  # which learns what is pending
+                pending.discard_stuck(store, locked, reader.source)
+        row = model.find()
+        self._writer = ChangeWriter(model, reader, model.settings_of(row), at_first)
+        self._unseen = Fingerprints(model, row, reader.source, ids)
+        self._needs_rows = len(self._unseen) >= _MANY_DOCUMENTS and self._is_whole
+        self._needs_rows &= not allow_empty
+        self._unchanged = 0
 
-    def changed(self, pages: Iterable[Sequence[Any]]) -> Iterator[Example]:
-        for id, label, moment, *cells in chain.from_iterable(pages):
-            id, label, text = as_text(id), as_text(label), from_columns(cells)
-            if not label.strip():
-                continue
-            try:
-                moment = as_moment(moment) if self.is_dated and moment is not None else None
-                mark, _, old_moment = self.unseen.pop(id, "").partition(" ")
-                is_same = mark == digest(text) + self.label_ids.get(label, "?")
-                if is_same and (moment is None or old_moment == str(moment)):
-                    self.unchanged += 1
+    def feed(self, page: Mapping[str, Any]) -> None:
+        """Learn the new and changed among these rows, which are given by id."""
+        self.learn([page])
+
+    def learn(self, pages: Iterable[Mapping[str, Any]], executor: Executor | None = None) -> None:
+        self._writer.write((change for page in pages for change in self._changes(page)), executor)
+
+    def _changes(self, page: Mapping[str, Any]) -> Iterator[Change]:
+        for id, row in page.items():
+            if row is OUT_OF_SIGHT:
+                self._unseen.discard(id)
+            elif example := self._writer.example(id, row):
+                self._needs_rows = False
+                is_same = self._unseen.compare(id, example)
+                was_known = self._unseen.discard(id)
+                if is_same:
+                    self._unchanged += 1
                 else:
-                    yield check_example((text, label, id, moment))
-            except InputError as error:
-                raise InputError(f"The row with id {id[:50]!r}: {error}") from None
+                    yield Change(id, row, example, was_known)
 
+    def finish(self) -> Synced:
+        """Forget the documents whose rows were not seen."""
+        writer = self._writer
+        if self._is_whole and writer.problems and not (writer.learned or self._unchanged):
+            raise InputError(f"No row could be learned. {next(self._problems())}")
+        if self._needs_rows:
+            raise InputError(
+                f"Found no labelled rows in {self._source!r}, so all {len(self._unseen):,} "
+                "documents from it would be forgotten. Check `where`, and what this role may see. "
+                "If there really are none, pass allow_empty=True or --allow-empty."
+            )
+        writer.write(Change(id, None, None, was_known=True) for id in self._unseen)
+        writer.take_steps()
+        if self._is_whole and not writer.has_written:
+            with writer.turn():
+                pass  # which makes the model, and notes where its labels come from
+        for _, problem in zip(range(_MOST_WARNINGS), self._problems(), strict=False):
+            _log.warning("%s It was skipped.", problem)
+        if (more := len(writer.problems) - _MOST_WARNINGS) > 0:
+            _log.warning("So were %s more rows.", f"{more:,}")
+        skipped = writer.wordless + len(writer.problems)
+        return Synced(writer.learned, self._unchanged, writer.forgotten, skipped)
 
-def sync(
-    model: Model,
-    selection: Selection,
-    label: str,
-    date: str | None,
-    source: str | None,
-    precision: float | None,
-    allow_empty: bool,
-) -> Synced:
-    rows = SelectedRows(model, selection)
-    source = rows.table.source if source is None else source
-    label_column = rows.table.column(label)
-    columns = [label_column, rows.table.column(date or label)]
-    pages = partial(rows.pages, columns, label_column.is_not(None))
-    if not model.database.exists():  # so that a bad row leaves no new file behind
-        deque(_Comparison({}, {}, bool(date)).changed(pages()), maxlen=0)
-
-    # The lock comes first: a tracked commit then lands wholly before the read or after the write.
-    with model.learning() as (store, row):
-        comparison = _Comparison(
-            documents.fingerprints(store, row, source, dated=bool(date)),
-            {name: str(found.id) for name, found in labels.by_name(store, row).items()},
-            bool(date),
-        )
-        row.label_columns[rows.table.source] = label_column.name
-        learned = skipped = 0
-        settings = model.settings_of(row)
-        for tally in count(comparison.changed(pages(store)), settings, source):
-            writing.apply(model, store, row, [tally])
-            learned, skipped = learned + tally.learned().total(), skipped + tally.skipped
-        forgotten = writing.forget_keys(store, row, ((source, id) for id in comparison.unseen))
-    return Synced(learned, comparison.unchanged, forgotten, skipped)
+    def _problems(self) -> Iterator[str]:
+        for id, problem in self._writer.problems.items():
+            yield f"The row with id {id[:50]!r} in {self._source!r}: {problem}"

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapper, Session, undefer
 
 from sqlnb import workers
-from sqlnb.store.host_table import source_of
+from sqlnb.store.table_names import locate
 from sqlnb.text.example import Example, check_example
 from sqlnb.text.record import from_columns
 from sqlnb.values import as_text, check_name
@@ -52,7 +52,7 @@ class Tracker:
 
     def source(self, connection: sa.Connection) -> str:
         table: Any = self.mapper.base_mapper.local_table
-        return source_of(connection, connection.schema_for_object(table), table.name)
+        return locate(connection, table.schema, table.name).source
 
     def column(self, getter: Getter) -> sa.Column[Any] | None:
         column = self.mapper.columns.get(getter) if isinstance(getter, str) else None

@@ -137,14 +137,27 @@ def _write(
     )
 
 
-def fingerprints(store: Store, model: ModelRow, source: str, *, dated: bool) -> dict[str, str]:
-    """By id, the digest, label id and if asked the date: enough to see that a row is unchanged."""
-    rows = store.run(
-        f"""SELECT id, digest || label_id {f", {store.sql.moment('date')}" if dated else ""}
-            FROM {store.sql.documents} WHERE model_id = :model AND source = :source""",
+def fingerprints(
+    store: Store, model: ModelRow, source: str, *, after: str = "", ids: Sequence[str] | None = None
+) -> Sequence[Any]:
+    """Id, digest, label ids and date: enough to see that a row is unchanged. A page, or `ids`."""
+    sql, same_source = store.sql, "d.model_id = :model AND d.source = :source"
+    if ids is None:
+        rows = f"""{sql.documents} AS d WHERE {same_source} AND d.id > :after
+                   ORDER BY d.model_id, d.source, d.id LIMIT {_PAGE * 5}"""
+    else:
+        same_key = f"{same_source} AND d.id = k.id"
+        rows = f"{sql.rows(':ids', id='text')} AS k {sql.probe(sql.documents, 'd', same_key)}"
+    return store.run(
+        f"SELECT d.id, d.digest, d.label_id, d.tag_ids, {sql.moment('d.date')} FROM {rows}",
         model=model.id,
         source=source,
+        after=after,
+        ids=to_json([[id] for id in ids or ()]),
     )
-    if dated:
-        return {id: f"{mark} {as_moment(date)}" for id, mark, date in rows}
-    return dict(rows)
+
+
+def has_source(store: Store, model: ModelRow, source: str) -> bool:
+    first = f"""SELECT source FROM {store.sql.documents} WHERE model_id = :model
+                AND source >= :source ORDER BY model_id, source LIMIT 1"""
+    return bool(store.value(first, model=model.id, source=source) == source)

@@ -1,54 +1,145 @@
-"""Read and fill a table of the host's. Its names are reflected, never pasted into SQL."""
+"""Read a table of the host's. Its names are reflected, never taken from the user as SQL."""
 
-import warnings
+import json
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from typing import Any
-from uuid import UUID
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
 from sqlnb.errors import InputError
-from sqlnb.values import MAX_SOURCE, check_name
+from sqlnb.store import table_names
+from sqlnb.store.cells import id_of, key_of, python_type
+from sqlnb.store.connection.database import to_json
+from sqlnb.store.quoting import quoted
+from sqlnb.values import check_name
 
-PAGE = 20_000
-_IDS_PER_UPDATE = 900  # under the lowest limit on variables
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+Column: TypeAlias = sa.ColumnClause[Any]
+Condition: TypeAlias = sa.ColumnElement[bool] | sa.TextClause
+Rows: TypeAlias = dict[str, tuple[Any, ...]]  # by id: the key, then the cells that were asked for
 
-
-def source_of(connection: sa.Connection, schema: str | None, table: str) -> str:
-    """The source that a table's ids are stored under."""
-    is_default = schema in (None, connection.dialect.default_schema_name)
-    return check_name(table if is_default else f"{schema}.{table}", "table name", MAX_SOURCE)
+PAGE_ROWS = 5_000
+PAGE_BYTES = 4_000_000
+_SQL_TYPES = sa.text(
+    """SELECT attname, format_type(atttypid, -1) FROM pg_attribute
+       WHERE attrelid = CAST(CAST(:table AS text) AS regclass) AND attnum > 0"""
+)
 
 
 class HostTable:
     def __init__(self, connection: sa.Connection, name: str, id: str, where: str | None) -> None:
-        inspector = sa.inspect(connection)
-        schema, table = None, name
-        if "." in check_name(name, "table name") and not inspector.has_table(name):
-            schema, table = name.split(".", 1)
-            schema = _choose(schema, inspector.get_schema_names(), "schema")
-        names = [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
+        self.name = table_names.find(connection, name)
+        self.types = table_names.columns(connection, self.name)
+        self.quoted = quoted(self.name.schema, self.name.table)
+        self.is_postgres = connection.dialect.name != "sqlite"
+        self.sql_types: dict[str, str] = {}  # on Postgres: each column's type, without a length
+        if self.is_postgres:
+            found = connection.execute(_SQL_TYPES, {"table": self.quoted})
+            self.sql_types = {row[0]: row[1] for row in found}
         # SQLite lets any value into any column, so there values are taken as they come.
-        self._typed = connection.dialect.name != "sqlite"
-        if self._typed:
-            names += inspector.get_materialized_view_names(schema)
-        table = _choose(table, [n for n in names if not n.startswith("sqlnb_")], "table")
-        with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # unknown types
-            self._types = {c["name"]: c["type"] for c in inspector.get_columns(table, schema)}
-        columns = [sa.column(n, t if self._typed else None) for n, t in self._types.items()]
-        self._table = sa.table(table, *columns, schema=schema)
-        self.source = source_of(connection, schema, table)
+        columns = [sa.column(n, t if self.is_postgres else None) for n, t in self.types.items()]
+        self._table = sa.table(self.name.table, *columns, schema=self.name.schema)
         self.id = self.column(id)
+        self.key_type = python_type(self.types[self.id.name])
         if isinstance(self.id.type, sa.Float):
             raise InputError(f"The id column {self.id.name!r} is inexact; choose another.")
         self._where = sa.true() if where is None else self._condition(connection, where)
-        if inspector.get_pk_constraint(table, schema)["constrained_columns"] != [self.id.name]:
+        primary = sa.inspect(connection).get_pk_constraint(self.name.table, self.name.schema)
+        if primary["constrained_columns"] != [self.id.name]:
             self._check_ids(connection)
 
-    def column(self, name: str) -> sa.ColumnClause[Any]:
-        return self._table.c[_choose(check_name(name, "column name"), list(self._types), "column")]
+    def column(self, name: str) -> Column:
+        names = list(self.types)
+        return self._table.c[table_names.choose(check_name(name, "column name"), names, "column")]
+
+    def page(
+        self, connection: sa.Connection, columns: Sequence[Column], which: Condition, after: object
+    ) -> Rows:
+        """The next rows in order of key, bounded in number and in size."""
+        past = self.id.is_not(None) if after is None else self.id > after
+        conditions = [self._where, which, past]
+        sizes = sa.select(self._size(columns).label("size")).where(*conditions).order_by(self.id)
+        most = PAGE_ROWS
+        while most > 1:
+            total = sa.select(sa.func.sum(sizes.limit(most).subquery().c.size))
+            if (size := connection.scalar(total) or 0) <= PAGE_BYTES:
+                break
+            most = max(1, int(most * PAGE_BYTES / size * 0.9))
+        return self._rows(connection, self._select(columns).where(*conditions).limit(most))
+
+    def some(
+        self,
+        connection: sa.Connection,
+        columns: Sequence[Column],
+        which: Condition,
+        ids: Sequence[str],
+        *,
+        lock: bool = False,
+    ) -> Rows:
+        """These rows. With `lock`, for an update: but for those that another has locked."""
+        select = self._select(columns).where(self._where, which)
+        if lock:
+            select = select.with_for_update(key_share=True, skip_locked=True)
+        found: Rows = {}
+        for start in range(0, len(ids), PAGE_ROWS):
+            some = self.among(ids[start : start + PAGE_ROWS])
+            found |= self._rows(connection, select.where(some))
+        return {id: found[id] for id in ids if id in found}  # a collation may match others too
+
+    def sizes(
+        self, connection: sa.Connection, columns: Sequence[Column], ids: Sequence[str]
+    ) -> dict[str, int]:
+        select = sa.select(self._readable(self.id), self._size(columns)).where(self.among(ids))
+        return {id_of(key): size for key, size in connection.execute(select)}
+
+    def among(self, ids: Iterable[str]) -> Condition:
+        if not self.is_postgres:
+            return self.id.in_(self._sqlite_keys(ids))
+        keys = [as_literal(key) for id in ids if (key := key_of(id, self.key_type)) is not None]
+        type_ = "bigint" if self.key_type is int else self.sql_types[self.id.name]
+        listed = sa.func.json_array_elements_text(sa.text("CAST(CAST(:keys AS text) AS json)"))
+        cast: Column = sa.literal_column(f"CAST(k AS {type_})")
+        array = sa.select(cast).select_from(listed.alias("k")).params(keys=to_json(keys))
+        return self.id == sa.any_(sa.func.array(array.scalar_subquery()))
+
+    def _sqlite_keys(self, ids: Iterable[str]) -> list[object]:
+        """Whatever its column's type, a key may be a number, a text or bytes."""
+        keys: list[object] = []
+        for id in ids:
+            if (number := key_of(id, int)) is not None and self.key_type is int:
+                keys.append(number)
+            else:
+                spellings = id, key_of(id, bytes), key_of(id, float) if number is None else number
+                keys += [key for key in spellings if key is not None]
+        return keys
+
+    def _select(self, columns: Iterable[Column]) -> sa.Select[Any]:
+        cells = (self._readable(c).label(f"cell_{n}") for n, c in enumerate([self.id, *columns]))
+        return sa.select(*cells).order_by(self.id)
+
+    def _rows(self, connection: sa.Connection, select: sa.Select[Any]) -> Rows:
+        return {id_of(row[0]): row for row in map(tuple, connection.execute(select).all())}
+
+    def _size(self, columns: Iterable[Column]) -> sa.ColumnElement[int]:
+        length = sa.func.octet_length if self.is_postgres else sa.func.length
+        as_bytes = sa.Text if self.is_postgres else sa.LargeBinary
+        sizes = (sa.func.coalesce(length(sa.cast(c, as_bytes)), 0) for c in columns)
+        return sum(sizes, sa.literal_column("0"))
+
+    def _readable(self, column: Column) -> sa.ColumnElement[Any]:
+        type_ = self.types[column.name]
+        if not self.is_postgres:
+            if isinstance(type_, sa.Boolean):
+                return sa.case({0: "false", 1: "true"}, value=column, else_=column)
+            return sa.type_coerce(column, _Json) if isinstance(type_, sa.JSON) else column
+        if isinstance(type_, sa.Date | sa.DateTime):  # drivers cannot read every DateStyle
+            in_iso = sa.func.to_json(column).op("#>>")(sa.literal_column("'{}'"))
+            return sa.type_coerce(in_iso, _Moment)
+        if isinstance(type_, sa.ARRAY) and isinstance(type_.item_type, sa.String):
+            return sa.cast(column, sa.ARRAY(sa.Text))
+        is_padded = isinstance(type_, sa.CHAR) and column is not self.id
+        return sa.cast(column, sa.Text) if is_padded or isinstance(type_, sa.Enum) else column
 
     def _condition(self, connection: sa.Connection, where: str) -> sa.TextClause:
         sql = check_name(where, "SQL condition", limit=10**6).replace(":", r"\:")
@@ -61,11 +152,6 @@ class HostTable:
             raise InputError(f"The `where` condition cannot be run: {reason}.") from error
         return condition
 
-    def _readable(self, column: sa.ColumnClause[Any]) -> sa.ColumnElement[Any]:
-        if not self._typed and isinstance(self._types[column.name], sa.Boolean):
-            return sa.case({0: "false", 1: "true"}, value=column, else_=column)
-        return sa.cast(column, sa.Text) if isinstance(column.type, sa.CHAR) else column  # unpadded
-
     def _check_ids(self, connection: sa.Connection) -> None:
         repeated = (
             sa.select(self.id).group_by(self.id).having((sa.func.count() > 1) | self.id.is_(None))
@@ -74,53 +160,27 @@ class HostTable:
             found = "is NULL in some row" if row[0] is None else f"repeats {row[0]!r}"
             raise InputError(f"The id column {self.id.name!r} {found}; choose a unique one.")
 
-    def page(
-        self,
-        connection: sa.Connection,
-        columns: Iterable[sa.ColumnClause[Any]],
-        after: object,
-        *conditions: sa.ColumnElement[bool],
-    ) -> Sequence[Any]:
-        """The next rows in order of id: the id, then these columns."""
-        past = self.id.is_not(None) if after is None else self.id > after
-        rows = sa.select(self.id, *map(self._readable, columns)).where(
-            self._where, past, *conditions
-        )
-        return connection.execute(rows.order_by(self.id).limit(PAGE)).all()
 
-    def convert(self, column: sa.ColumnClause[Any], label: str) -> object:
-        """A label as a value of the column's type."""
-        type_ = self._types[column.name]
-        try:
-            if isinstance(type_, sa.Boolean):
-                return _BOOLEANS[label.lower()]
-            if isinstance(type_, sa.Integer):
-                return int(label)
-            if isinstance(type_, sa.Numeric | sa.Float):
-                return Decimal(label) if isinstance(column.type, sa.NUMERIC) else float(label)
-            if isinstance(column.type, sa.Uuid):
-                return UUID(label)
-            if not isinstance(column.type, sa.ARRAY | sa.LargeBinary | sa.Date | sa.DateTime):
-                return label
-        except (KeyError, ValueError, ArithmeticError):
-            if not self._typed and type(type_) is sa.NUMERIC:  # as SQLite reads an unknown type
-                return label
-        raise InputError(
-            f"The label {label!r} does not fit the column {column.name!r}, of type {type_}."
-        )
-
-    def fill(
-        self, connection: sa.Connection, column: sa.ColumnClause[Any], value: object, ids: list[Any]
-    ) -> int:
-        """Set the column in these rows, unless someone has set it meanwhile."""
-        update = sa.update(self._table).values({column.name: value}).where(column.is_(None))
-        parts = (ids[at : at + _IDS_PER_UPDATE] for at in range(0, len(ids), _IDS_PER_UPDATE))
-        return sum(connection.execute(update.where(self.id.in_(part))).rowcount for part in parts)
+def as_literal(key: object) -> str:
+    """A key as text that Postgres can cast to its type."""
+    return rf"\x{key.hex()}" if isinstance(key, bytes | memoryview) else str(key)
 
 
-def _choose(name: str, names: list[str], kind: str) -> str:
-    alike = [name] if name in names else [n for n in names if n.casefold() == name.casefold()]
-    if len(alike) != 1:
-        listed = ", ".join(map(repr, names[:40])) or "none"
-        raise InputError(f"There is no {kind} {name!r}; the {kind}s are: {listed}.")
-    return alike[0]
+class _Json(sa.TypeDecorator[Any]):
+    """A JSON column of SQLite's, which may hold any text."""
+
+    impl, cache_ok = sa.Text, True
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
+        with suppress(ValueError, TypeError, RecursionError):
+            return json.loads(value)
+        return value
+
+
+class _Moment(sa.TypeDecorator[Any]):
+    impl, cache_ok = sa.Text, True
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
+        with suppress(ValueError, TypeError):  # as for 'infinity'
+            return (datetime if "T" in value else date).fromisoformat(value)
+        return value

@@ -1,7 +1,7 @@
 """The keys that triggers note, and how each follower of a table gets its share of them.
 
-Triggers append to one inbox, whoever follows. Any follower deals the inbox out to the backlogs
-of all, and clears its own once it has learned the rows. So a key is delivered at least once.
+Triggers append to one inbox, whoever follows. Any follower deals the inbox out to the lists
+of unread notes, and clears its own once it has learned the rows. So a key comes at least once.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from sqlnb.store.connection.database import Database, Store, to_json
 from sqlnb.store.table_names import TableName
 from sqlnb.store.triggers_postgres import OWN_NOTES
 
-MOST_BACKLOG = 500_000  # notes; a follower that is further behind must read its whole table
+MOST_UNREAD = 500_000  # notes; a follower that is further behind must read its whole table
 _AT_ONCE = 2_000
 _MOST_CLAIMED = 200  # notes that may lie in the inbox though this follower needs none of them
 _IS_MINE = "table_name = :table AND follower = :name"
@@ -48,28 +48,28 @@ class Noted:
 def take(database: Database, follower: Follower) -> Noted:
     """The follower's oldest notes. From the first call on, none is missed."""
     with database.reading() as store:
-        changes, followers, backlog = _tables(store)
-        is_known, has_backlog, has_news = store.run(
+        changes, followers, unread = _tables(store)
+        is_known, has_unread, has_news = store.run(
             f"""SELECT EXISTS (SELECT 1 FROM {followers}
                                WHERE table_name = :table AND name = :name),
-                       EXISTS (SELECT 1 FROM {backlog} WHERE {_IS_MINE}),
+                       EXISTS (SELECT 1 FROM {unread} WHERE {_IS_MINE}),
                        EXISTS (SELECT 1 FROM {changes} AS c WHERE {_IS_UNCLAIMED})
                        OR (SELECT max(id) FROM {changes}) - (SELECT min(id) FROM {changes})
                           > {_MOST_CLAIMED}""",
             **follower.parameters(),
         )[0]
-        if is_known and (has_backlog or not has_news):
-            return _backlog(store, follower) if has_backlog else Noted()
+        if is_known and (has_unread or not has_news):
+            return _unread(store, follower) if has_unread else Noted()
     with database.writing() as store:
         store.run(
             f"""INSERT INTO {followers} (table_name, name) VALUES (:table, :name)
                 ON CONFLICT DO NOTHING""",
             **follower.parameters(),
         )
-        while _deal(store) and not _backlog(store, follower):
+        while _deal(store) and not _unread(store, follower):
             pass  # so far, all were for others
         _drop_stragglers(store)
-        return _backlog(store, follower)
+        return _unread(store, follower)
 
 
 def clear(store: Store, noted: Noted) -> int:
@@ -122,11 +122,22 @@ def unnoticed(store: Store, follower: Follower) -> Iterator[None]:
     claim(store, follower, after=last or 0)
 
 
+def add(store: Store, follower: Follower, ids: Iterable[str | None]) -> None:
+    """Note these rows as written, for this follower alone. None stands for every row."""
+    store.run(
+        f"""INSERT INTO {_tables(store)[2]} (table_name, follower, row_key, is_deleted)
+            SELECT CAST(:table AS text), CAST(:name AS text), id, 0
+            FROM {store.sql.rows(":ids", id="text")} AS ids""",
+        ids=to_json([[id] for id in ids]),
+        **follower.parameters(),
+    )
+
+
 def note_everything(store: Store, table: TableName) -> None:
     """Have all who follow the table read it whole."""
-    _, followers, backlog = _tables(store)
+    _, followers, unread = _tables(store)
     store.run(
-        f"""INSERT INTO {backlog} (table_name, follower, is_deleted)
+        f"""INSERT INTO {unread} (table_name, follower, is_deleted)
             SELECT table_name, name, 0 FROM {followers} WHERE table_name = :table""",
         table=table.qualified,
     )
@@ -140,7 +151,7 @@ def disband(store: Store, table: TableName) -> None:
 
 def _tables(store: Store) -> list[str]:
     prefix = store.sql.prefix.replace(":", r"\:")
-    return [f"{prefix}sqlnb_{name}" for name in ("changes", "followers", "backlog")]
+    return [f"{prefix}sqlnb_{name}" for name in ("changes", "followers", "unread")]
 
 
 def _keys(listed: str) -> list[str | None]:
@@ -148,7 +159,7 @@ def _keys(listed: str) -> list[str | None]:
     return keys
 
 
-def _backlog(store: Store, follower: Follower) -> Noted:
+def _unread(store: Store, follower: Follower) -> Noted:
     rows = store.run(
         f"""SELECT id, row_key, is_deleted FROM {_tables(store)[2]} WHERE {_IS_MINE}
             ORDER BY table_name, follower, id LIMIT {_AT_ONCE}""",
@@ -173,8 +184,8 @@ def _noted(store: Store, follower: Follower, notes: Iterable[Sequence[object]]) 
 
 
 def _deal(store: Store) -> int:
-    """Move the oldest notes from the inbox to the backlogs, and return their number."""
-    changes, followers, backlog = _tables(store)
+    """Move the oldest notes from the inbox to the followers, and return their number."""
+    changes, followers, unread = _tables(store)
     oldest = f"SELECT id FROM {changes} ORDER BY id LIMIT {_AT_ONCE}"
     if store.sql.name == "postgresql":
         keys = """SELECT id, table_name, claimed, 1 AS is_deleted,
@@ -189,7 +200,7 @@ def _deal(store: Store) -> int:
                   UNION ALL SELECT id, table_name, claimed, 0, written
                   FROM dealt WHERE written IS NOT NULL OR deleted IS NULL"""
         tag = "json_quote(f.name)"
-    copy = f"""INSERT INTO {backlog} (table_name, follower, row_key, is_deleted)
+    copy = f"""INSERT INTO {unread} (table_name, follower, row_key, is_deleted)
                SELECT f.table_name, f.name, row_key, is_deleted
                FROM ({keys}) AS k JOIN {followers} AS f ON f.table_name = k.table_name
                WHERE replace(claimed, {tag}, '') = claimed ORDER BY k.id, is_deleted DESC"""
@@ -207,16 +218,16 @@ def _deal(store: Store) -> int:
 
 def _drop_stragglers(store: Store) -> None:
     """One that has stopped for long gets no more notes, but one that says to read everything."""
-    _, followers, backlog = _tables(store)
-    newest = store.value(f"SELECT max(id) FROM {backlog}") or 0
-    if newest <= MOST_BACKLOG:
+    _, followers, unread = _tables(store)
+    newest = store.value(f"SELECT max(id) FROM {unread}") or 0
+    if newest <= MOST_UNREAD:
         return
     dropped = store.run(
-        f"""DELETE FROM {backlog} WHERE id < {newest - MOST_BACKLOG:d} AND row_key IS NOT NULL
+        f"""DELETE FROM {unread} WHERE id < {newest - MOST_UNREAD:d} AND row_key IS NOT NULL
             RETURNING table_name, follower"""
     )
     for table, name in sorted(set(map(tuple, dropped))):
         leave = f"DELETE FROM {followers} WHERE table_name = :table AND name = :name RETURNING name"
         if store.run(leave, table=table, name=name):
-            mark = f"INSERT INTO {backlog} (table_name, follower, is_deleted)"
+            mark = f"INSERT INTO {unread} (table_name, follower, is_deleted)"
             store.run(f"{mark} VALUES (:table, :name, 0)", table=table, name=name)

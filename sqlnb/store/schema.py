@@ -103,12 +103,12 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
         sa.PrimaryKeyConstraint("table_name", "name"),
     )
     sa.Table(
-        "sqlnb_backlog",  # each follower's share of the changes
+        "sqlnb_unread",  # each follower's share of the changes
         metadata,
         sa.Column("id", serial, sa.Identity(), primary_key=True),
         *required(table_name=key, follower=key, is_deleted=sa.Integer),
         sa.Column("row_key", row_key),
-        sa.Index("sqlnb_backlog_follower", "table_name", "follower", "id"),
+        sa.Index("sqlnb_unread_follower", "table_name", "follower", "id"),
     )
     return metadata
 

@@ -1,6 +1,7 @@
 """Which of the host's tables a name means, and the source that its ids are stored under."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -62,6 +63,17 @@ def columns(connection: sa.Connection, name: TableName) -> dict[str, sa.types.Ty
     with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # of unknown types
         found = sa.inspect(connection).get_columns(name.table, name.schema)
     return {column["name"]: column["type"] for column in found}
+
+
+def ancestors(
+    connection: sa.Connection, name: TableName, key: str, depth: int = 5
+) -> Iterator[tuple[TableName, str]]:
+    """The tables and columns that a key refers to, each in turn, as under joined inheritance."""
+    for link in sa.inspect(connection).get_foreign_keys(name.table, name.schema) if depth else ():
+        if link["constrained_columns"] == [key] and link["referred_columns"]:
+            parent = locate(connection, link["referred_schema"], link["referred_table"])
+            yield parent, link["referred_columns"][0]
+            yield from ancestors(connection, parent, link["referred_columns"][0], depth - 1)
 
 
 def choose(name: str, names: list[str], kind: str) -> str:

@@ -3,7 +3,7 @@ import sqlalchemy as sa
 from support import corpus, engine_of, execute, statements_on, stored
 
 import sqlnb
-from sqlnb.store.host_table import PAGE
+from sqlnb.store.host_table import PAGE_ROWS
 
 
 def sync(nb, **options):
@@ -109,7 +109,7 @@ def test_labels_go_back_as_the_columns_type(nb, db, type_, yes, no):
 def test_a_table_of_several_pages(nb, db):
     execute(db, "CREATE TABLE t (id integer PRIMARY KEY, body text, label text, guess text)")
     rows = [
-        {"id": n, "body": text, "label": label} for n, (text, label) in enumerate(corpus(PAGE + 10))
+        {"id": n, "body": text, "label": label} for n, (text, label) in enumerate(corpus(PAGE_ROWS + 10))
     ]
     with engine_of(db).begin() as connection:
         connection.execute(sa.text("INSERT INTO t VALUES (:id, :body, :label, NULL)"), rows)
@@ -118,7 +118,7 @@ def test_a_table_of_several_pages(nb, db):
     expected = [(p.label,) for p in nb.classify_many(row["body"] for row in rows)]
     assert execute(db, "SELECT guess FROM t ORDER BY id") == expected
     execute(db, "DELETE FROM t")
-    assert nb.sync("t", text="body", label="label").forgotten == len(rows)
+    assert nb.sync("t", text="body", label="label", allow_empty=True).forgotten == len(rows)
     assert not any(stored(db).values())
 
 

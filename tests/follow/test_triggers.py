@@ -64,7 +64,7 @@ def test_every_kind_of_write_reaches_every_follower(db, reader):
     with engine_of(db).connect() as connection:
         connection.execute(sa.text("DELETE FROM tickets"))  # and rolled back
     assert reader.take() == other.take() == (["10", "2", "6"], ["1", "3", "7"])
-    assert (count(db, "changes"), count(db, "backlog")) == (0, 0)
+    assert (count(db, "changes"), count(db, "unread")) == (0, 0)
 
 
 def test_a_note_stays_until_it_is_cleared(db, reader):
@@ -134,12 +134,12 @@ def test_nothing_piles_up_while_nobody_follows(db, tickets, monkeypatch):
 
 
 def test_nor_for_a_follower_that_has_stopped(db, reader, monkeypatch):
-    monkeypatch.setattr(notes, "MOST_BACKLOG", 12)
+    monkeypatch.setattr(notes, "MOST_UNREAD", 12)
     stopped = Reader(db, "stopped")
     for _ in range(8):
         execute(db, "UPDATE tickets SET team = 'x'")
         assert reader.take() == (list("12345"), [])
-    assert count(db, "backlog") == 1
+    assert count(db, "unread") == 1
     assert stopped.take() == "everything"
     execute(db, "DELETE FROM tickets WHERE id = 1")
     assert stopped.take() == ([], ["1"])

@@ -1,0 +1,55 @@
+"""Write a long job in short transactions, with room between them for the app's own."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from sqlnb.store.connection.database import Database, Store
+
+T = TypeVar("T")
+
+_TURN = 0.2  # seconds
+# SQLite does not queue its writers. One that waits looks again after a sleep that grows to
+# 0.1 s, so a shorter gap between our transactions could starve it.
+_LONGEST_GAP = 0.105
+_FIRST, _LEAST, _MOST = 20_000, 4_000, 4_000_000  # characters in a batch
+_ROW = 50  # what a row costs besides its text, in characters
+
+
+class Turns:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._size, self._next = float(_FIRST), 0.0
+
+    def start_small(self) -> None:
+        """For another kind of work, whose pace is not known yet."""
+        self._size = _FIRST
+
+    def batches(
+        self, items: Iterable[T], size_of: Callable[[T], int]
+    ) -> Iterator[tuple[list[T], int]]:
+        """Batches that should take about one turn to write, each with its size."""
+        batch, size = [], 0
+        for item in items:
+            batch.append(item)
+            size += size_of(item) + _ROW
+            if size >= self._size:
+                yield batch, size
+                batch, size = [], 0
+        if batch:
+            yield batch, size
+
+    @contextmanager
+    def take(self, size: int) -> Iterator[Callable[[Store], None]]:
+        """Around a batch's transaction. Call what it gives as soon as the lock is held."""
+        self._database.pause(max(0, self._next - time.monotonic()))
+        begun: list[tuple[float, str]] = []
+        yield lambda store: begun.append((time.monotonic(), store.sql.name))
+        start, dialect = begun[0]
+        seconds = max(time.monotonic() - start, 1e-3)
+        if dialect == "sqlite":
+            self._next = time.monotonic() + min(seconds, _LONGEST_GAP)
+        if size >= self._size / 4:  # a small one says little
+            fitting = min(size * _TURN / seconds, size * 3, _MOST)
+            self._size = max((fitting + min(fitting, self._size)) / 2, _LEAST)
