@@ -107,7 +107,7 @@ def _size(value: Any, depth: int = 3) -> int:
     if depth and isinstance(value, list | dict):
         inner = value.values() if isinstance(value, dict) else value
         return sum(_size(each, depth - 1) for each in inner)
-    return len(value) if isinstance(value, str) else 8
+    return 10 + (len(value) if isinstance(value, str) else 0)
 
 
 def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

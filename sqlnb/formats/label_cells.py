@@ -84,14 +84,19 @@ def find_separator(contents: Contents, columns: list[str], multilabel: bool) -> 
 
 def _spelled_list(text: str) -> list[Any] | None:
     """As JSON or pandas writes a list into a cell."""
-    if len(text) < 100_000 and re.fullmatch(r"""\s*\[(?:\s*|["'\d{].*)\]\s*""", text, re.DOTALL):
+    if len(text) < 100_000 and re.fullmatch(r"""\s*\[\s*+(?:["'\d{].*)?\]\s*""", text, re.DOTALL):
         import ast
         import json
 
-        for parse in json.loads, ast.literal_eval:
+        # NumPy leaves out the commas, and Python would join such texts into one.
+        if re.fullmatch(r"\[[\d\s]*\]", text := text.strip()):
+            return text[1:-1].split()
+        for parse, spelling in (
+            (json.loads, text),
+            (ast.literal_eval, re.sub(r"'\s+'", "','", text)),
+        ):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                # NumPy leaves out the commas, and Python would join such texts into one.
-                return items(parse(re.sub(r"'\s+'", "','", text.strip())))
+                return listed if isinstance(listed := parse(spelling), list) else None
     return None
 
 

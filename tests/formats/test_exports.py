@@ -198,6 +198,7 @@ def test_labels_within_a_cell_and_in_numbered_columns(read):
         return read(f'text,tags\none,"{cell}"\n', multilabel=True, **hints)[0][1]
 
     assert labels("a, b,a") == labels("a;b") == labels("a/b", label_separator="/") == ("a", "b")
+    assert (labels("[ 8 20]"), labels("[WIP]")) == (("8", "20"), ("[WIP]",))
     assert labels("a, b|c") == ("a, b", "c")
     assert labels("a, b", label_separator="") == ("a, b",)
     assert read("text,tag1,tag2\none,a,b\n", multilabel=True) == [("one", ("a", "b"))]

@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from sqlnb.errors import InputError
-from sqlnb.formats import Examples, Rows, write_answers
+from sqlnb.formats import Examples, Hints, Rows, write_answers
 from sqlnb.formats.input_file import FREE_EXPANSION
 
 TICKETS = [["Tickets"], [], [None, "Text", "Label"], [None, "my card", 42], [None, 7.0, 1.5]]
@@ -89,6 +89,17 @@ def test_a_small_workbook_cannot_take_gigabytes(tmp_path, kind):
     bomb(kind, tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="limit of 350 MB"):
         list(Examples([tmp_path / "a.xlsx"]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+def test_the_limit_holds_for_all_sheets_together(tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlnb.formats.read.workbook.FREE_MEMORY", 60_000_000)
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        for _ in range(25):
+            book.add_worksheet().write_column(0, 0, ["text", *["word " * 6400] * 100])
+    assert len(list(Rows(tmp_path / "a.xlsx", Hints(sheet=2)))) == 100
+    with pytest.raises(InputError, match="limit of 60 MB"):
+        Rows(tmp_path / "a.xlsx")
 
 
 def answer(path, output, label="=spam & <eggs>"):

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from sqlnb.errors import InputError
 from sqlnb.formats.contents import SAMPLE_ROWS, Contents
 from sqlnb.formats.detect.guesses import guess_label, guess_texts, unnumbered
-from sqlnb.formats.detect.names import LABELS, fold, last_word, look_up
+from sqlnb.formats.detect.names import LABELS, LISTS, TEXTS, fold, last_word, look_up
 from sqlnb.formats.hints import Hints
+
+_SEARCHED = 150  # columns; past them, only those with familiar names are looked into
 
 
 @dataclass
@@ -36,9 +38,13 @@ def choose_columns(contents: Contents, hints: Hints, needs_label: bool) -> Colum
         chosen.texts, chosen.labels = chosen.texts or ["text"], [label or "label"]
         return chosen
     taken += filter(None, [label, chosen.id, chosen.date])
+    familiar = TEXTS | LABELS | LISTS
     free = [
-        c for c in contents.columns + contents.nested if c not in taken and last_word(c) != "id"
-    ]
+        column
+        for place, column in enumerate(contents.columns + contents.nested)
+        if column not in taken and last_word(column) != "id"
+        if place < _SEARCHED or last_word(column) in familiar
+    ][: 2 * _SEARCHED]
     if not chosen.texts:
         texts = guess_texts(contents, free)
         if texts is None or not (texts or chosen.fields):

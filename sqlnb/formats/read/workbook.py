@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
@@ -117,7 +118,7 @@ def _run(file: InputFile, data: bytes, sheets: list[str]) -> IO[bytes]:
     cause = done.stderr.decode(errors="replace").strip()
     if done.returncode == 0:
         return dump
-    if done.returncode == 1 and "MemoryError" not in cause and "limit" not in cause:
+    if done.returncode == 1 and not re.search("MemoryError|limit|too large", cause):
         raise _damaged(file, cause.rpartition("\n")[2].split(": ", 1)[-1])
     raise file.error(
         f"Reading it takes more than the limit of {memory // 10**6:,} MB. Delete any stray cell "
