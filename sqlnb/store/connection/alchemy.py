@@ -141,7 +141,7 @@ class SessionHost(Host):
     @property
     def identity(self) -> Hashable:
         try:
-            return _identify(self._session.get_bind(clause=_A_WRITE), self._schema)
+            return _identify(self._session.bind or self._session.get_bind(), self._schema)
         except sa.exc.UnboundExecutionError:
             return None  # `open` says what is wrong
 

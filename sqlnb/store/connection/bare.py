@@ -83,7 +83,7 @@ class DjangoHost(Host):
         alias = connection.alias
         if alias in connections and connections[alias] is connection:
             connection = ConnectionProxy(connections, alias)  # each thread has one of its own
-        self._connection, self._alias, self._schema = connection, alias, schema
+        self.connection, self._alias, self._schema = connection, alias, schema
         self._module = connection.Database
         self.errors = (*Host.errors, Error, self._module.Error)
 
@@ -97,8 +97,8 @@ class DjangoHost(Host):
         return "django", self._alias
 
     def open(self, writing: bool) -> Store:
-        cursor = self._connection.cursor()  # first, since it connects
-        driver = self._connection.connection
+        cursor = self.connection.cursor()  # first, since it connects
+        driver = self.connection.connection
         return _DjangoStore(driver, cursor, self._facade, _dialect_of(driver, self._schema))
 
 

@@ -43,7 +43,9 @@ def to_json(value: object, *, sort: bool = False) -> str:
 class Database:
     def __init__(self, db: Location, schema: str | None = None) -> None:
         self.schema = None if schema is None else check_name(schema, "schema", 63)
-        self.given, self._host = db, _host_of(db, self.schema)
+        self._host = _host_of(db, self.schema)
+        # What was passed; for Django, a proxy that stands for each thread's own connection.
+        self.given = self._host.connection if isinstance(self._host, bare.DjangoHost) else db
         self.borrowed = self._host.borrowed
         self.url = self._host.url
 

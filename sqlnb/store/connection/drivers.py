@@ -1,6 +1,7 @@
 """Ask a DBAPI connection what it is and what state it is in, whichever driver made it."""
 
 import math
+import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
@@ -55,7 +56,8 @@ def check_server(store: Store) -> None:
             f"The database's encoding is {encoding}, which cannot hold every token; keep the model "
             "in a database that was created with ENCODING 'UTF8'."
         )
-    if (encoding := _reported(store.driver, "client_encoding")).upper() not in ("UTF8", "UTF_8"):
+    encoding = _reported(store.driver, "client_encoding")
+    if re.sub("[^A-Z0-9]", "", encoding.upper()) not in ("UTF8", "UNICODE"):  # as Postgres reads it
         raise DatabaseError(
             f"The connection's encoding is {encoding}, which cannot carry every token; connect "
             "with client_encoding=utf8."

@@ -113,6 +113,7 @@ def threads_share_one_object():
     def work(example):
         try:
             nb.train(*example)
+            assert nb.model.database.given.connection is connection.connection
             return nb.classify(example[0]).known
         finally:
             connection.close()
