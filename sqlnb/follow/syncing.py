@@ -10,6 +10,7 @@ from sqlnb.errors import InputError
 from sqlnb.follow.changes import OUT_OF_SIGHT, Change, ChangeWriter, Reader
 from sqlnb.follow.fingerprints import Fingerprints
 from sqlnb.learn import pending
+from sqlnb.measure.self_calibration import keep_up
 from sqlnb.model import Model
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
@@ -95,6 +96,8 @@ class Sync:
         if self._is_whole and not writer.has_written:
             with writer.turn():
                 pass  # which makes the model, and notes where its labels come from
+        if self._is_whole:
+            keep_up(self._model, self._precision)
         for _, problem in zip(range(_MOST_WARNINGS), self._problems(), strict=False):
             _log.warning("%s It was skipped.", problem)
         if (more := len(writer.problems) - _MOST_WARNINGS) > 0:

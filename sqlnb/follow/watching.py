@@ -15,6 +15,7 @@ from sqlnb.follow.filling import Filled, Filler
 from sqlnb.follow.labelled_rows import LabelledRows
 from sqlnb.follow.selection import Selection
 from sqlnb.follow.syncing import Synced
+from sqlnb.measure.self_calibration import keep_up
 from sqlnb.model import Model
 from sqlnb.store import notes, revisions, table_names, triggers
 from sqlnb.store.connection import drivers
@@ -143,6 +144,8 @@ class _Watcher:
             again = synced.learned * _SECOND_CHANCES
             ids = [*noted.written, *filler.busy, *islice(filler.unanswered, again)]
             filled = filler.fill(dict.fromkeys(ids))
+        if synced.learned or synced.forgotten:  # last, so that no answer waits for a fit
+            keep_up(self._model, self._plan.precision)
         return synced, filled
 
     def _inspect_triggers(self) -> None:
