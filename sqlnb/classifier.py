@@ -17,9 +17,9 @@ from sqlnb.learn import training
 from sqlnb.learn.training import Trained
 from sqlnb.manage import audit, export, importing, reshape, summary
 from sqlnb.manage.summary import Info
-from sqlnb.measure import trials
+from sqlnb.measure import self_calibration, trials
 from sqlnb.measure.calibration import Calibration
-from sqlnb.measure.evaluation import Evaluation
+from sqlnb.measure.evaluation import MISTAKES, Evaluation
 from sqlnb.model import Model
 from sqlnb.predict import answers, explanation, single
 from sqlnb.predict.explanation import Explanation, TellingToken
@@ -77,7 +77,10 @@ class Classifier:
     ) -> Trained:
         """Learn a document `weight` times. With an `id`, it replaces what that id taught before."""
         example = check_example((text, label, id, date))
-        return training.train_one(self.model, example, check_source(source), _weight(weight))
+        trained = training.train_one(self.model, example, check_source(source), _weight(weight))
+        if id is not None:
+            self_calibration.keep_promise(self.model)
+        return trained
 
     def train_many(
         self,
@@ -88,21 +91,25 @@ class Classifier:
         replace: bool = False,
         ignore_case: bool = False,
         executor: Executor | None = None,
+        precision: float | None = None,
     ) -> Trained:
         """Learn (text, label), (text, label, id) or (text, label, id, date): all of them or none.
 
         `replace` swaps the whole model. `ignore_case` makes one label of spellings that differ
-        only in case. An `executor` does the counting, on as many cores as it has.
+        only in case. An `executor` does the counting, on as many cores as it has. Given a
+        `precision`, the model answers from then on only where so many answers are right.
         """
-        return training.train_many(
-            self.model,
-            _many(examples),
-            check_source(source),
-            _weight(weight),
-            replace=replace,
-            ignore_case=ignore_case,
-            executor=executor,
-        )
+        weight, source = _weight(weight), check_source(source)
+        with self_calibration.afterwards(self.model, _precision(precision)) as sample:
+            return training.train_many(
+                self.model,
+                sample.tap(_many(examples), weight),
+                source,
+                weight,
+                replace=replace,
+                ignore_case=ignore_case,
+                executor=executor,
+            )
 
     def untrain(self, text: Document, label: str | Iterable[str], *, weight: int = 1) -> Trained:
         """Take back a document that was learned without an id; an error if it never was."""
@@ -199,25 +206,33 @@ class Classifier:
 
     def evaluate(
         self,
-        examples: Iterable[Sequence[Any]],
+        examples: Iterable[Sequence[Any]] | None = None,
         *,
         min_probability: float | None = None,
         ignore_case: bool = False,
         executor: Executor | None = None,
+        mistakes: int | None = MISTAKES,
     ) -> Evaluation:
-        """Measure the model on (text, label) pairs that it has not learned."""
-        threshold = _threshold(min_probability)
-        return trials.evaluate(self.model, _many(examples), threshold, ignore_case, executor)
+        """Measure the model on (text, label) pairs, by default on the documents that it stores.
+
+        Those that it has learned are scored as if it had not. `mistakes=None` lists them all.
+        """
+        threshold, given = _threshold(min_probability), _many_or_none(examples)
+        return trials.evaluate(self.model, given, threshold, ignore_case, executor, mistakes)
 
     def calibrate(
         self,
-        examples: Iterable[Sequence[Any]],
+        examples: Iterable[Sequence[Any]] | None = None,
         *,
         precision: float | None = None,
         ignore_case: bool = False,
     ) -> Calibration:
-        """Fit the probabilities to held-out pairs, and store the threshold for a `precision`."""
-        return trials.calibrate(self.model, _many(examples), _precision(precision), ignore_case)
+        """Fit the probabilities, and store the threshold for a `precision`.
+
+        A fit to examples stays as it is. One to the stored documents is renewed as the model grows.
+        """
+        given = _many_or_none(examples)
+        return trials.calibrate(self.model, given, _precision(precision), ignore_case)
 
     def sql(self, text: Document = "") -> str:
         """The statement that scores this document, ready to run in a SQL client."""
@@ -252,7 +267,8 @@ class Classifier:
 
         For "adaptive", build the weights afresh from the stored documents, and return their number.
         """
-        return reshape.set_method(self.model, method)
+        with self_calibration.afterwards(self.model):  # a precision goes with the model
+            return reshape.set_method(self.model, method)
 
     def drop(self, *, missing_ok: bool = False) -> None:
         """Remove the model."""
@@ -300,6 +316,10 @@ def _threshold(probability: float | None) -> float | None:
 
 def _precision(precision: float | None) -> float | None:
     return None if precision is None else check_share(precision, "precision")
+
+
+def _many_or_none(items: Iterable[Any] | None) -> Iterable[Any] | None:
+    return None if items is None else _many(items)
 
 
 def _many(items: Iterable[Any]) -> Iterable[Any]:

@@ -13,11 +13,13 @@ from sqlnb.learn import training
 from sqlnb.learn.spool import Spool, pieces
 from sqlnb.learn.tally import Tally, count_all
 from sqlnb.learn.training import Trained
+from sqlnb.measure import self_calibration
+from sqlnb.measure.sample import Limit, Sample
 from sqlnb.predict.prediction import Prediction
 from sqlnb.settings import Settings
 from sqlnb.text.example import check_example, label_of_cell
 from sqlnb.text.record import Document, from_columns
-from sqlnb.values import as_text, check_source
+from sqlnb.values import as_text, check_share, check_source
 
 try:
     from dask.bag.core import Bag
@@ -38,24 +40,30 @@ def train(
     fields: Sequence[str] | None = None,
     source: str = "",
     replace: bool = False,
+    precision: float | None = None,
 ) -> Trained:
     """Learn a bag of (text, label[, id]), or these columns of a dataframe: all of it or none.
 
     A dataframe's rows with no label are skipped. `fields` are by default the model's.
     """
     settings = nb.model.settings_of(nb.model.find(), replacing=replace)
-    counter = _Counter(settings, check_source(source))
-    if isinstance(data, Bag):
-        tallies = [delayed(counter.examples)(part) for part in data.to_delayed()]
-    else:
-        fields = settings.fields if fields is None else fields
-        data = _columns(data, text, label, *([id] if id else []), *fields)
-        tallies = [delayed(counter.rows)(p, text, label, id, fields) for p in data.to_delayed()]
-    while len(tallies) > 1:  # in order, so that the last word on an id is the input's last
-        tallies = [
-            delayed(_merge)(tallies[at : at + _FAN_IN]) for at in range(0, len(tallies), _FAN_IN)
-        ]
-    return training.write(nb.model, settings, Spool(pieces(tallies[0].compute())), replace=replace)
+    precision = None if precision is None else check_share(precision, "precision")
+    with self_calibration.afterwards(nb.model, precision) as sample:
+        counter = _Counter(settings, check_source(source), sample.limit)
+        if isinstance(data, Bag):
+            parts = [delayed(counter.examples)(*part) for part in enumerate(data.to_delayed())]
+        else:
+            fields = settings.fields if fields is None else fields
+            frames = enumerate(
+                _columns(data, text, label, *filter(None, [id]), *fields).to_delayed()
+            )
+            parts = [delayed(counter.rows)(*frame, text, label, id, fields) for frame in frames]
+        while len(parts) > 1:  # in order, so that the last word on an id is the input's last
+            starts = range(0, len(parts), _FAN_IN)
+            parts = [delayed(counter.merge)(parts[at : at + _FAN_IN]) for at in starts]
+        tally, drawn = parts[0].compute()
+        sample.merge(drawn)
+        return training.write(nb.model, settings, Spool(pieces(tally)), replace=replace)
 
 
 def classify(
@@ -86,28 +94,32 @@ def _columns(frame: Any, *names: str) -> Any:
 
 
 class _Counter:
-    def __init__(self, settings: Settings, source: str) -> None:
-        self.settings, self.source = settings, source
+    """Each part gives its counts, and a sample of its documents to fit the probabilities to."""
 
-    def examples(self, examples: Iterable[Any]) -> Tally:
-        return count_all(map(check_example, examples), self.settings, self.source)
+    def __init__(self, settings: Settings, source: str, limit: Limit) -> None:
+        self.settings, self.source, self.limit = settings, source, limit
+
+    def examples(self, part: int, examples: Iterable[Any]) -> tuple[Tally, Sample]:
+        sample = Sample(self.limit, seed=part)
+        checked = map(check_example, sample.tap(examples))
+        return count_all(checked, self.settings, self.source), sample
 
     def rows(
-        self, frame: Any, text: str, label: str, id: str | None, fields: Sequence[str]
-    ) -> Tally:
+        self, part: int, frame: Any, text: str, label: str, id: str | None, fields: Sequence[str]
+    ) -> tuple[Tally, Sample]:
         labels = (label_of_cell(cell, self.settings.multilabel) for cell in _cells(frame[label]))
         ids = [map(as_text, _cells(frame[id]))] if id else []
         rows = list(zip(_documents(frame, text, fields), labels, *ids, strict=True))
-        tally = self.examples(row for row in rows if row[1] is not None)
+        tally, sample = self.examples(part, (row for row in rows if row[1] is not None))
         tally.skipped += sum(row[1] is None for row in rows)
-        return tally
+        return tally, sample
 
-
-def _merge(tallies: Iterable[Tally]) -> Tally:
-    merged = Tally()  # a new one: Dask may need the inputs again
-    for tally in tallies:
-        merged.merge(tally)
-    return merged
+    def merge(self, parts: Iterable[tuple[Tally, Sample]]) -> tuple[Tally, Sample]:
+        merged, drawn = Tally(), Sample(self.limit)  # new ones: Dask may need the inputs again
+        for tally, sample in parts:
+            merged.merge(tally)
+            drawn.merge(sample)
+        return merged, drawn
 
 
 def _classify_texts(

@@ -12,7 +12,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from sqlnb import formats
-from sqlnb.cli import options
+from sqlnb.cli import figures, options
 from sqlnb.cli.cores import cores
 from sqlnb.cli.layout import Layout
 from sqlnb.cli.options import Target
@@ -21,6 +21,7 @@ from sqlnb.cli.typed_fields import Fields, TypedFields
 from sqlnb.errors import InputError
 from sqlnb.learn.training import Trained
 from sqlnb.manage.summary import lopsided
+from sqlnb.predict.confidence import stored_fit
 from sqlnb.settings import Settings
 from sqlnb.text.example import Example
 
@@ -51,6 +52,10 @@ def train(
         bool, Option("--multilabel", help="A new model takes any number of labels a document.")
     ] = False,
     base: options.Base = None,
+    precision: Annotated[
+        float | None,
+        Option(min=0, max=1, help="From now on, answer only where this share of answers is right."),
+    ] = None,
 ) -> None:
     """Learn labelled documents: all of them, or none.
 
@@ -87,8 +92,11 @@ def train(
             replace=replace,
             ignore_case=not labels,
             executor=executor,
+            precision=precision,
         )
     _report(target, "Learned", trained, files.skipped)
+    if precision and (row := nb.model.find()):
+        say(figures.promise(stored_fit(row.calibration, row.method)))
     if trained.learned:
         sizes = nb.labels()
         if not settings.multilabel and (warning := lopsided(sizes)):

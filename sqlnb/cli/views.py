@@ -10,6 +10,7 @@ _REASONS = {
     "one_label": "the model knows only one label",
     "no_known_tokens": "the model knows none of these words",
     "unsure": "the leading label's probability, {:.3f}, is below the threshold",
+    "off_topic": "the text is unlike those that the model has learned",
 }
 
 

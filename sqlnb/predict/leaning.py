@@ -3,7 +3,7 @@
 from sqlnb.errors import ModelError, NoModelError
 from sqlnb.model import Model
 from sqlnb.predict.confidence import Scores
-from sqlnb.predict.prediction import Prediction, Reason, predict, threshold_of
+from sqlnb.predict.prediction import Prediction, doubt, predict, threshold_of
 from sqlnb.settings import Wishes
 
 HALFWAY = 40  # documents at which a model counts about as much as its base
@@ -34,8 +34,9 @@ def mix(own: Scores | None, base: Scores | None, min_probability: float | None) 
         return predict(base, min_probability)
     if own.panel.multilabel != base.panel.multilabel:
         raise ModelError("A model and its base must both be multilabel, or neither.")
-    # The model's own threshold holds once it has one.
+    # The model's own threshold holds once it has one, and so does its floor.
     threshold = threshold_of(own if own.panel.fit.threshold else base, min_probability)
+    panel = own.panel if own.panel.fit.floor else base.panel
     ours, theirs = predict(own, 0), predict(base, 0)
     if not ours.probabilities:
         if ours.reason != "one_label" or not own.known_tokens:
@@ -43,12 +44,10 @@ def mix(own: Scores | None, base: Scores | None, min_probability: float | None) 
         ours = Prediction(None, 0.0, None, dict.fromkeys(own.panel.labels, 1.0), ours.scores)
     chances = _mixed(own, base, ours.probabilities, theirs.probabilities)
     (leader, probability), *others = chances.items()
-    given = [label for label, chance in chances.items() if chance >= threshold]
-    reason: Reason | None = None
-    if not own.panel.multilabel:
-        is_sure = given and not (others and others[0][1] == probability)
-        given, reason = ([leader], None) if is_sure else ([], "unsure")
-    known = max(own.known, base.known)
+    known, is_tied = max(own.known, base.known), bool(others) and others[0][1] == probability
+    reason = doubt(panel, known, probability, is_tied, threshold)
+    candidates = [] if reason else chances if panel.multilabel else [leader]
+    given = [label for label in candidates if chances[label] >= threshold]
     label = given[0] if given else None
     return Prediction(label, probability, reason, chances, ours.scores, known, given)
 

@@ -116,7 +116,8 @@ def test_tables(here):
 
 def test_measuring():
     write("held.csv", corpus(400, seed=1))
-    assert len(objects("evaluate", "held.csv", "--folds", 2, "--compare", "--method", "ratio")) == 3
+    compared = objects("evaluate", "held.csv", "--folds", 2, "--compare", "--tokenizer", "words")
+    assert len(compared) == 4
     assert not Path("sqlnb.db").exists()
     run("train", write("t.csv", corpus(200)))
     (found,) = objects("evaluate", "held.csv")

@@ -75,7 +75,7 @@ def test_the_figures_are_scikit_learns(trained):
 
 def test_cross_validation_never_tests_on_what_it_learned():
     unique = [(f"only{n}", "ab"[n % 2]) for n in range(20)]
-    assert sqlnb.cross_validate(unique, 4)["pairs", "balanced"].coverage == 0
+    assert sqlnb.cross_validate(unique, 4)["standard", "balanced"].accuracy < 0.7
     found = sqlnb.cross_validate(TRAINING, 3, tokenizers=["words", "masked"], methods=["laplace"])
     assert found["words", "laplace"].accuracy > 0.7 > found["masked", "laplace"].accuracy
     assert found["words", "laplace"].documents == len(TRAINING)
@@ -100,7 +100,7 @@ def test_a_stored_threshold_is_applied_until_the_model_is_replaced(trained):
     assert trained.classify("w0 w1 w2").reason == "unsure"
     assert trained.classify("w0 w1 w2", min_probability=0).label
     trained.train_many(TRAINING, replace=True)
-    assert trained.info().calibration == {}
+    assert trained.info().calibration["balanced"]["threshold"] == 0
 
 
 @pytest.mark.parametrize(
@@ -113,9 +113,10 @@ def test_a_stored_threshold_is_applied_until_the_model_is_replaced(trained):
     ],
 )
 def test_calibrating_says_when_it_cannot(trained, examples, precision, message):
+    before = trained.info().calibration
     with pytest.raises(sqlnb.InputError, match=message):
         trained.calibrate(examples, precision=precision)
-    assert trained.info().calibration == {}
+    assert trained.info().calibration == before
 
 
 def test_a_report_is_self_contained_and_escapes_users_text(tmp_path):
