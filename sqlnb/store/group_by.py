@@ -10,6 +10,8 @@ from sqlnb.store.catalog import ModelRow, added, is_unchanged
 from sqlnb.store.connection.database import Store, to_json
 from sqlnb.store.dialects.dialect import Dialect
 from sqlnb.store.expression import Operand, Sql
+from sqlnb.store.schema import REVISION
+from sqlnb.store.table_locks import by_the_door
 
 
 def text(sql: Dialect, formula: Formula, revision: str, condition: str) -> str:
@@ -98,7 +100,8 @@ def _label_for(sql: Dialect, part: Sql) -> str:
 
 @cache
 def _confirming(sql: Dialect, formula: Formula, revision: str) -> str:
-    return text(sql, formula, revision, f" AND {is_unchanged(sql, revision)}")
+    statement = text(sql, formula, revision, f" AND {is_unchanged(sql, revision)}")
+    return by_the_door(sql, statement) if revision < REVISION else statement  # an upgrade is due
 
 
 def run(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlnb.errors import ModelError
 from sqlnb.store.catalog import ModelRow, added
 from sqlnb.store.connection.database import Store
+from sqlnb.store.table_locks import by_the_door
 from sqlnb.values import check_name
 
 
@@ -39,7 +40,7 @@ def number(store: Store, model: ModelRow) -> int | None:
     """How many labels the model of this name has; None if none."""
     statement = f"""SELECT nullif(count(*), 0) FROM {store.sql.labels}
                     WHERE model_id = (SELECT id FROM {store.sql.models} WHERE name = :model)"""
-    found: int | None = store.value(statement, model=model.name)
+    found: int | None = store.value(by_the_door(store.sql, statement), model=model.name)
     return found
 
 

@@ -189,6 +189,26 @@ def test_upgrading_amid_readers_that_lock_in_either_order(postgres):
     assert revision_of(postgres) == REVISION
 
 
+@pytest.mark.parametrize("cache", [False, True])
+def test_while_an_upgrade_is_due_every_reader_locks_the_models_first(postgres, cache):
+    (nb := sqlnb.Classifier(postgres, cache=cache)).train_many(BASE)
+    execute(postgres, "UPDATE sqlnb_version SET version_num = '0001'")
+    calls = [nb.labels, lambda: nb.classify("cheap"), lambda: list(nb.classify_many(["x"] * 9))]
+    tables = ", ".join([VERSION_TABLE, *declared_tables(postgres=True).tables])
+    awaited = "SELECT relname FROM pg_locks JOIN pg_class ON oid = relation WHERE NOT granted "
+    awaited += "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+    nb.classify("so that the next call has a hint")
+    for call in calls:
+        for _ in range(2):  # a prepared statement takes its locks in another order
+            with ThreadPoolExecutor() as threads, engine_of(postgres).connect() as upgrader:
+                upgrader.execute(sa.text(f"LOCK {tables}"))
+                threads.submit(call)
+                wait_until(lambda: execute(postgres, awaited))
+                assert execute(postgres, awaited) == [("sqlnb_models",)]
+            for _ in range(8):
+                call()
+
+
 ENV = """
 import sqlalchemy as sa, sqlnb
 from alembic import context
