@@ -5,6 +5,7 @@ the thread also runs its errands: the statements, and the reading of the caller'
 """
 
 import asyncio
+import os
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -113,3 +114,6 @@ def _settle(future: "Future[Any]", function: Callable[[], object]) -> None:
 
 
 _errands: ContextVar[_Errands | None] = ContextVar("errands", default=None)
+
+if hasattr(os, "register_at_fork"):  # an executor's worker has no loop to send errands to
+    os.register_at_fork(after_in_child=partial(_errands.set, None))
