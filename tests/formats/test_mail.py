@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sqlnb.errors import InputError
 from sqlnb.formats import Examples, Hints, with_verdict
 from sqlnb.formats.read.markup import html_text
 
@@ -68,6 +69,13 @@ def test_a_message_without_an_id_gets_one_from_its_content(save):
     assert ids[0] == ids[1] == ids[3] != ids[2]
 
 
+def test_a_message_is_the_same_however_it_was_stored(read):
+    message = f"{MAIL}From here on\n"
+    boxed = ENVELOPE + message.replace("\nFrom h", "\n>From h") + "\n"
+    stored = {"a.eml": message, "b.eml": message.replace("\n", "\r\n"), "c.eml": boxed, "d": boxed}
+    assert len({read(content, name, label="x")[0] for name, content in stored.items()}) == 1
+
+
 def test_deleted_mail_is_skipped(save, tmp_path):
     flags = ["X-Mozilla-Status: 0009", "X-Status: AD", "X-Mozilla-Status: 8001", "X-Status: Done"]
     save("Inbox", "".join(f"{ENVELOPE}{flag}\n{MAIL}\n" for flag in flags))
@@ -121,3 +129,8 @@ def test_a_label_stays_text_in_the_header(label):
     message = email.message_from_bytes(marked, policy=email.policy.default)
     assert (message.keys(), message["X-Sqlnb"]) == (["X-Sqlnb", "From", "Subject"], f"{label}; p")
     assert marked.isascii() and max(map(len, marked.splitlines())) < 998
+
+
+def test_a_mailbox_that_cannot_be_split_is_refused(read):
+    with pytest.raises(InputError, match="CR alone"):
+        read(f"{ENVELOPE}{MAIL}\n".replace("\n", "\r") * 2, "a.mbox", label="x")

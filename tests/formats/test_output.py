@@ -172,3 +172,20 @@ def test_a_table_of_ones_own_keeps_labels_apart_and_formulas_text(tmp_path):
         ("'=1+1", ("a", "b")),
         ("two", ("a, b", "c")),
     ]
+
+
+def test_the_file_on_standard_input_is_not_written_over(save):
+    path = save("in.csv", "text\nhello\n")
+    code = "import sys, sqlnb.formats as f; sys.exit(not f.Rows('-').reads(sys.argv[1]))"
+    with path.open() as file:
+        assert subprocess.run([sys.executable, "-c", code, path], stdin=file).returncode == 0
+
+
+@pytest.mark.parametrize("number", ["98765432109876543210", "12.50"])
+def test_a_json_number_is_exact_after_lines_that_had_none(save, tmp_path, number):
+    path = save("in.jsonl", f'{{"text":"a","n":1}}\n{{"text":"b","n":{number}}}\n{{"text":"c"}}')
+    assert [row[1] for row in cells(label_rows(path, tmp_path / "out.csv"))[1:]] == [
+        "1",
+        number,
+        "",
+    ]

@@ -65,3 +65,10 @@ def test_a_damaged_file_and_a_missing_extra_are_named(tmp_path, read, monkeypatc
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(InputError, match=r"\[parquet\]"):
         list(Examples([tmp_path / "a"]))
+
+
+def test_the_limit_on_expansion(tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlnb.formats.input_file.FREE_EXPANSION", 1_000_000)
+    pq.write_table(pa.table({"text": ["word " * 1000] * 1000}), tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="expands to over"):
+        list(Rows(tmp_path / "a.parquet"))

@@ -171,3 +171,26 @@ def test_a_sheet_whose_xml_has_prefixes_and_no_places(save, tmp_path):
             archive.writestr(name, content)
     sheet = openpyxl.load_workbook(answer(tmp_path / "in.xlsx", tmp_path / "out.xlsx", "a"))["A"]
     assert list(sheet.values) == [("text", "n", "guess", "p"), ("my card", 1, "a", 0.75)]
+
+
+def test_a_label_that_xml_cannot_hold_is_escaped(accounts, tmp_path):
+    output = answer(accounts, tmp_path / "out.xlsx", "a\x1b_x0041_")
+    assert [row["guess"] for _, row, _ in Rows(output)] == ["a\x1b_x0041_"] * 2
+
+
+def test_macros_are_kept_only_under_their_own_extension(accounts, tmp_path):
+    parts = members(accounts)
+    plain = b"openxmlformats-officedocument.spreadsheetml.sheet.main"
+    types = parts["[Content_Types].xml"].replace(plain, b"ms-excel.sheet.macroEnabled.main")
+    with zipfile.ZipFile(path := tmp_path / "in.xlsm", "w") as archive:
+        for name, content in (parts | {"[Content_Types].xml": types}).items():
+            archive.writestr(name, content)
+    assert members(answer(path, tmp_path / "out.xlsm")).keys() == parts.keys()
+    assert b"macro" not in members(answer(path, tmp_path / "out.xlsx"))["[Content_Types].xml"]
+
+
+def test_another_zip_archive_is_named(read):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("tickets.csv", "text,label\n")
+    with pytest.raises(InputError, match="zip archive"):
+        read(file.getvalue(), "tickets.zip")

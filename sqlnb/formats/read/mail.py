@@ -38,11 +38,13 @@ def _split_mbox(file: InputFile) -> Iterator[bytes]:
     with file.binary() as stream:
         lines = iter(lambda: stream.readline(MAX_MESSAGE), b"")
         for line, following in pairwise(chain(lines, [b""])):
-            starts = _ENVELOPE.match(line) and _HEADER.match(following)
+            starts = (
+                line.startswith(b"From ") and _ENVELOPE.match(line) and _HEADER.match(following)
+            )
             if starts and message.strip():
                 yield bytes(message)
                 message.clear()
             if len(message) < MAX_MESSAGE:
-                message += line.removeprefix(b">") if line.startswith(b">From ") else line
+                message += line
     if message.strip():
         yield bytes(message)

@@ -52,6 +52,8 @@ def message_row(data: bytes, encoding: str | None) -> Row:
     """No message is refused, or its sender could make the whole mailbox unreadable."""
     data = data[:MAX_MESSAGE].removeprefix(codecs.BOM_UTF8)
     data = data.lstrip() if re.match(rb"\s+(From |[!-9;-~]+:)", data) else data
+    if data.startswith(b"From "):  # as an mbox holds it, also when it comes alone
+        data = data.replace(b"\n>From ", b"\nFrom ")
     try:
         message: Message = message_from_bytes(data, _ShallowMessage, policy=_ShortHeaders())
         body = _body(message, encoding)
@@ -63,7 +65,9 @@ def message_row(data: bytes, encoding: str | None) -> Row:
         row["date"] = parsedate_to_datetime(row["date"]).isoformat()
     except (ValueError, OverflowError):
         row["date"] = ""
-    row["text"] = "\n".join([row["subject"], row["from"], body])[:MAX_DOCUMENT]
+    row["text"] = "\n".join([row["subject"], row["from"], body.replace("\r\n", "\n").rstrip()])[
+        :MAX_DOCUMENT
+    ]
     row["message_id"] = _id(row)
     row["sender"] = _address(row["from"])
     row["domain"] = row["sender"].rpartition("@")[2]
