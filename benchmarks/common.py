@@ -56,9 +56,11 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def run(*command: object) -> None:
+def run(*command: object, given: bytes = b"") -> None:
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    subprocess.run(list(map(str, command)), check=True, capture_output=True, env=environment)
+    subprocess.run(
+        list(map(str, command)), check=True, input=given, capture_output=True, env=environment
+    )
 
 
 def row(cells: Iterable[object]) -> None:

@@ -45,6 +45,11 @@ class Sqlnb:
         return [answer.label for answer in self.nb.classify_many(texts)]
 
 
+class Cached(Sqlnb):
+    def __init__(self, url: sa.URL) -> None:
+        self.nb = sqlnb.Classifier(url, cache=True)
+
+
 class AsyncSqlnb:
     def __init__(self, url: sa.URL) -> None:
         driver = "sqlite+aiosqlite" if url.drivername == "sqlite" else "postgresql+asyncpg"

@@ -14,17 +14,26 @@ def main(model: str, action: str, argument: str, output: str = "") -> None:
     with gzip.open(argument) as lines:
         records = list(map(json.loads, lines))
     texts = [record["text"] for record in records]
-    if action == "train":
-        from sklearn.feature_extraction.text import CountVectorizer
+    if action in ("train", "train-svm"):
+        from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
         from sklearn.naive_bayes import MultinomialNB
         from sklearn.pipeline import make_pipeline
 
         pipeline = make_pipeline(CountVectorizer(), MultinomialNB())
+        if action == "train-svm":
+            from sklearn.svm import LinearSVC
+
+            weighted = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+            pipeline = make_pipeline(weighted, LinearSVC())
         Path(model).write_bytes(pickle.dumps(pipeline.fit(texts, [r["label"] for r in records])))
         return
     pipeline = pickle.loads(Path(model).read_bytes())
+    score = getattr(pipeline, "predict_proba", None) or pipeline.decision_function
+    scores = score(texts)
+    if scores.ndim == 1:  # an SVM gives one column for two labels
+        scores = scores[:, None] * [-1, 1]
     with Path(output).open("w") as file:
-        for record, odds in zip(records, pipeline.predict_proba(texts), strict=True):
+        for record, odds in zip(records, scores, strict=True):
             answer = {
                 "predicted_label": pipeline.classes_[odds.argmax()],
                 "probability": odds.max(),

@@ -1,4 +1,4 @@
-"""sqlnb beside scikit-learn, BornSQL and fastText, in one run; prints tables and draws a chart."""
+"""sqlnb beside scikit-learn, BornSQL and fastText, in one run."""
 
 import random
 import sys
@@ -11,23 +11,27 @@ from tempfile import TemporaryDirectory
 
 import contenders
 from common import SQLNB, duration, header, load_split, parser, row, run, scratch_database, seconds
-from matplotlib.figure import Figure
 
-Times = dict[tuple[str, str, str], float]  # by corpus, contender and work
+Servers = dict[str, str | None]
+Results = Iterator[tuple[str, dict[str, float]]]
 
 LONG = 4.0  # seconds: work that takes longer is not repeated
+WARM_UP, TIMED = 500, 200  # texts; no text is timed that was seen before
 BORN_BATCH = 1000  # BornSQL's batch is timed on a sample, and scaled
-TARGETS = [  # work, ours, theirs, goal, corpora
-    ("one text", "sqlnb, SQLite", "scikit-learn", 2, ["sms", "banking77", "20ng"]),
-    ("one text", "sqlnb, SQLite", "BornSQL, SQLite", 10, ["sms", "banking77", "20ng"]),
-    ("one text", "sqlnb, Postgres", "BornSQL, Postgres", 10, ["sms", "banking77", "20ng"]),
-    ("one text", "command, SQLite", "scikit-learn script", 3, ["sms", "20ng"]),
-    ("train", "command, SQLite", "scikit-learn script", 2, ["20ng"]),
-    ("train", "sqlnb, SQLite", "BornSQL, SQLite", 3, ["20ng"]),
-    ("train", "sqlnb, Postgres", "BornSQL, Postgres", 3, ["20ng"]),
-    ("train", "sqlnb, SQLite", "fastText", 3, ["20ng"]),
-    ("train", "sqlnb, Postgres", "fastText", 3, ["20ng"]),
-    ("test set", "command, SQLite", "scikit-learn script", 2, ["20ng"]),
+TEXT = "where is the card that I ordered"
+MAIL = f"From: a@example.com\nSubject: a question\n\n{TEXT}\n".encode()
+WORKS = ["train", "one text", "test set", "filter"]
+RATIOS = [  # work, ours, theirs
+    ("one text", "cached, SQLite", "scikit-learn"),
+    ("one text", "sqlnb, SQLite", "scikit-learn"),
+    ("one text", "cached, SQLite", "BornSQL, SQLite"),
+    ("one text", "cached, Postgres", "BornSQL, Postgres"),
+    ("train", "sqlnb, SQLite", "BornSQL, SQLite"),
+    ("train", "sqlnb, Postgres", "BornSQL, Postgres"),
+    ("train", "sqlnb, SQLite", "fastText"),
+    ("test set", "sqlnb, SQLite", "scikit-learn"),
+    *((work, "command, SQLite", "MultinomialNB script") for work in WORKS),
+    *((work, "command, adaptive", "SVM script") for work in ("train", "test set")),
 ]
 
 
@@ -37,13 +41,12 @@ def typical(measure: Callable[[], float]) -> float:
     return first if first > LONG else median([first, measure(), measure()])
 
 
-def libraries(
-    corpus: Path, servers: dict[str, str | None]
-) -> Iterator[tuple[str, list[float], str]]:
+def libraries(corpus: Path, servers: Servers) -> Results:
     train, test = load_split(corpus)
-    test = random.Random(0).sample(test, len(test))
+    texts = [text for text, _ in random.Random(0).sample(test, len(test))]
     kinds = {
         "sqlnb": contenders.Sqlnb,
+        "cached": contenders.Cached,
         "async": contenders.AsyncSqlnb,
         "BornSQL": contenders.BornSql,
     }
@@ -52,30 +55,36 @@ def libraries(
         for name, kind in kinds.items()
         for database, server in servers.items()
     }
-    makers |= {
-        "scikit-learn": lambda _: contenders.ScikitLearn(),
-        "fastText": lambda _: contenders.FastText(),
-    }
+    makers["scikit-learn"] = lambda _: contenders.ScikitLearn()
+    makers["fastText"] = lambda _: contenders.FastText()
     for name, make in makers.items():
         with ExitStack() as stack:
-            made: list[contenders.Contender] = []
+            yield name, _race(partial(make, stack), train, texts, name)
 
-            def trained_anew() -> float:
-                made[:] = [make(stack)]  # noqa: B023
-                return seconds(partial(made[0].train, train))  # noqa: B023
 
-            training = typical(trained_anew)
-            sample = test[:BORN_BATCH] if name.startswith("Born") else test
-            texts, few = [text for text, _ in sample], 40 if name.startswith("Born") else 300
-            made[0].one_by_one(texts[-10:])  # warm up
-            one = typical(partial(seconds, partial(made[0].one_by_one, texts[:few]))) / few
-            batch = (
-                typical(partial(seconds, partial(made[0].batch, texts))) * len(test) / len(sample)
-            )
-            right = sum(
-                said == label for said, (_, label) in zip(made[0].batch(texts), sample, strict=True)
-            )
-            yield name, [training, one, batch], f"{100 * right / len(sample):.1f}"
+def _race(
+    make: Callable[[], contenders.Contender],
+    train: list[tuple[str, str]],
+    texts: list[str],
+    name: str,
+) -> dict[str, float]:
+    made: list[contenders.Contender] = []
+
+    def trained_anew() -> float:
+        made[:] = [make()]
+        return seconds(partial(made[0].train, train))
+
+    is_born, is_cached = name.startswith("Born"), name.startswith("cached")
+    training = trained_anew() if is_cached else typical(trained_anew)
+    warm, few = (10, 15) if is_born else (WARM_UP, TIMED)
+    made[0].one_by_one(texts[:warm])
+    fresh = (texts[warm + turn * few :][:few] for turn in range(3))
+    one = median(seconds(partial(made[0].one_by_one, some)) / len(some) for some in fresh)
+    if is_cached:  # its training is the same, and its batch would be of texts that it has seen
+        return {"one text": one}
+    sample = texts[:BORN_BATCH] if is_born else texts
+    batch = typical(partial(seconds, partial(made[0].batch, sample))) * len(texts) / len(sample)
+    return {"train": training, "one text": one, "test set": batch}
 
 
 def _in_database(kind: type, server: str | None, stack: ExitStack) -> contenders.Contender:
@@ -85,101 +94,60 @@ def _in_database(kind: type, server: str | None, stack: ExitStack) -> contenders
     return contender  # type: ignore[no-any-return]
 
 
-def commands(
-    corpus: Path, servers: dict[str, str | None]
-) -> Iterator[tuple[str, list[float], str]]:
+def timed(*command: object, given: bytes = b"") -> float:
+    return seconds(partial(run, *command, given=given))
+
+
+def commands(corpus: Path, servers: Servers) -> Results:
     train, test = corpus / "train.jsonl.gz", corpus / "test.jsonl.gz"
-    text = "where is the card that I ordered"
-
-    def timed(*command: object) -> float:
-        return seconds(partial(run, *command))
-
-    with TemporaryDirectory() as folder, ExitStack() as stack:
+    with TemporaryDirectory() as folder:
         output = Path(folder, "out.jsonl")
         for database, server in servers.items():
-            urls: list[str] = []
-
-            def trained_anew() -> float:
-                url = stack.enter_context(scratch_database(server))  # noqa: B023
-                urls.append(url.render_as_string(hide_password=False))  # noqa: B023
-                return timed(*SQLNB, "train", train, "--db", urls[-1])  # noqa: B023
-
-            training = typical(trained_anew)
-            classify = partial(timed, *SQLNB, "classify", "--db", urls[-1])
-            jobs = [partial(classify, text), partial(classify, "--input", test, "--output", output)]
-            yield f"command, {database}", [training, *map(typical, jobs)], ""
-        script = partial(
-            timed,
-            sys.executable,
-            Path(__file__).with_name("sklearn_script.py"),
-            Path(folder, "model"),
-        )
-        jobs = [
-            partial(script, "train", train),
-            partial(script, "classify", text),
-            partial(script, "label", test, output),
-        ]
-        yield "scikit-learn script", list(map(typical, jobs)), ""
+            yield f"command, {database}", _command(server, [train], test, output)
+        yield "command, adaptive", _command(None, [train, "--method", "adaptive"], test, output)
+        script = [sys.executable, Path(__file__).with_name("sklearn_script.py"), f"{folder}/model"]
+        for name, action in (("MultinomialNB script", "train"), ("SVM script", "train-svm")):
+            jobs = [[action, train], ["classify", TEXT], ["label", test, output]]
+            times = [typical(partial(timed, *script, *job)) for job in jobs]
+            yield name, dict(zip(WORKS, [*times, times[1]], strict=True))
 
 
-def ratios(times: Times) -> Iterator[tuple[str, str, str, str, float, int]]:
-    for work, ours, theirs, goal, corpora in TARGETS:
-        for corpus in corpora:
-            if (corpus, ours, work) in times:
-                yield (
-                    work,
-                    corpus,
-                    ours,
-                    theirs,
-                    times[corpus, theirs, work] / times[corpus, ours, work],
-                    goal,
-                )
+def _command(server: str | None, train: list[object], test: Path, output: Path) -> dict[str, float]:
+    with ExitStack() as stack:
+        db: list[str] = []
 
+        def trained_anew() -> float:
+            url = stack.enter_context(scratch_database(server))
+            db[:] = "--db", url.render_as_string(hide_password=False)
+            return timed(*SQLNB, "train", *train, *db)
 
-def draw(times: Times, path: Path) -> None:
-    found = list(ratios(times))[::-1]
-    figure = Figure((9, 0.3 * len(found) + 1), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="times as fast (| marks the goal)")
-    names = [
-        f"{work}, {corpus}: {ours} against {theirs.split(',')[0]}"
-        for work, corpus, ours, theirs, *_ in found
-    ]
-    colours = [
-        "#2563eb" if r >= goal else "#94a3b8" if r >= 1 else "#dc2626" for *_, r, goal in found
-    ]
-    axes.barh(names, [ratio - 1 for *_, ratio, _ in found], left=1, color=colours)
-    axes.scatter([goal for *_, goal in found], names, marker="|", s=200, color="black", zorder=3)
-    axes.axvline(1, color="black", linewidth=0.6)
-    axes.set_xticks([0.5, 1, 2, 3, 5, 10, 20], ["0.5", "1", "2", "3", "5", "10", "20"])
-    axes.minorticks_off()
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
+        times = [typical(trained_anew)]
+        for job in (["classify", TEXT], ["classify", "--input", test, "--output", output]):
+            times.append(typical(partial(timed, *SQLNB, *job, *db)))  # type: ignore[misc]
+        times.append(typical(partial(timed, *SQLNB, "filter", *db, given=MAIL)))
+    return dict(zip(WORKS, times, strict=True))
 
 
 def main() -> None:
+    races = {race.__name__: race for race in (libraries, commands)}
     arguments = parser(__doc__)
-    arguments.add_argument(
-        "--only", nargs="*", default=["sms", "banking77", "20ng", "livedoor", "nsmc"]
-    )
+    arguments.add_argument("--only", nargs="*", default=["sms", "banking77", "20ng", "livedoor"])
+    arguments.add_argument("--races", nargs="*", choices=races, default=list(races))
     arguments.add_argument("--postgres", help="the URL of a server that may be given new databases")
-    arguments.add_argument("--chart", type=Path)
     options = arguments.parse_args()
     servers = {"SQLite": None} | ({"Postgres": options.postgres} if options.postgres else {})
-    times: Times = {}
-    works = ["train", "one text", "test set"]
-    for name in options.only:
-        header(name, "accuracy", *works)
-        for race in (libraries, commands):
-            for contender, measured, accuracy in race(options.corpora / name, servers):
-                times |= {
-                    (name, contender, work): t for work, t in zip(works, measured, strict=True)
-                }
-                row([contender, accuracy, *map(duration, measured)])
-    header("work", "corpus", "ours", "against", "times as fast", "goal")
-    for *names, ratio, goal in ratios(times):
-        row([*names, f"{ratio:.1f}", f"{goal}{'' if ratio >= goal else ', missed'}"])
-    if options.chart:
-        draw(times, options.chart)
+    times: dict[str, dict[str, dict[str, float]]] = {}
+    for corpus in options.only:
+        header(corpus, *WORKS)
+        for race in options.races:
+            for name, found in races[race](options.corpora / corpus, servers):
+                times.setdefault(name, {})[corpus] = found
+                row([name, *(duration(found[work]) if work in found else "" for work in WORKS)])
+    header("work", "ours", "against", *options.only)
+    for work, ours, theirs in RATIOS:
+        if ours in times:
+            ratios = (times[theirs][c][work] / times[ours][c][work] for c in options.only)
+            row([work, ours, theirs, *(f"{ratio:.1f}" for ratio in ratios)])
 
 
 if __name__ == "__main__":

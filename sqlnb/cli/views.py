@@ -2,6 +2,7 @@
 
 from sqlnb.cli.terminal import bar, counted, safe, table
 from sqlnb.manage.summary import Info
+from sqlnb.predict.confidence import OUT_OF_REACH, Fit, stored_fit
 from sqlnb.predict.explanation import Explanation, TellingToken
 from sqlnb.predict.prediction import Prediction
 
@@ -75,15 +76,12 @@ def telling(tokens: list[TellingToken]) -> None:
 
 
 def info(found: Info) -> None:
-    fits = [
-        f"{method} (threshold {fit['threshold']:.3f})" if fit["threshold"] else method
-        for method, fit in found.calibration.items()
-    ]
+    fits = [_fit(method, stored_fit(found.calibration, method)) for method in found.calibration]
     facts = {
         "model": found.name,
         "tokenizer": found.tokenizer,
         "method": found.method,
-        "calibrated": ", ".join(fits) or "no",
+        "calibrated": "; ".join(fits) or "no",
         "documents": f"{found.documents:,} ({found.documents_by_id:,} with an id)",
         "vocabulary": counted(found.vocabulary, "token"),
         "size": f"{counted(found.counts, 'count')}, about {found.bytes / 1e6:,.2f} MB of data",
@@ -98,6 +96,16 @@ def info(found: Info) -> None:
     table(["", ""], [*facts.items(), *(fact for fact in extras.items() if fact[1])])
     print()
     labels(found.labels)
+
+
+def _fit(method: str, fit: Fit) -> str:
+    parts = [f"{method}, on {'its own documents' if fit.automatic else 'a file'}"]
+    if fit.precision:
+        parts.append(f"precision {fit.precision:g}")
+    if fit.threshold:
+        is_reached = fit.threshold != OUT_OF_REACH
+        parts.append(f"threshold {fit.threshold:.3f}" if is_reached else "not yet in reach")
+    return ", ".join(parts)
 
 
 def labels(documents: dict[str, int]) -> None:
