@@ -103,7 +103,7 @@ class AsyncClassifier:
 
     train = _on_the_loop(Classifier.train)
     train_many = _fed_in_a_thread(Classifier.train_many)
-    untrain = _on_the_loop(Classifier.untrain)
+    untrain = _in_a_thread(Classifier.untrain)
     untrain_many = _fed_in_a_thread(Classifier.untrain_many)
     forget = _in_a_thread(Classifier.forget)
     sync = _in_a_thread(Classifier.sync)

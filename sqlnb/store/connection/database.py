@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
@@ -34,10 +35,17 @@ Location: TypeAlias = (
     " | DriverConnection"
 )
 T = TypeVar("T")
+_MOST_PARTS = 20_000  # a longer list is one of short values, and quick
 
 
 def to_json(value: object, *, sort: bool = False) -> str:
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS if sort else 0).decode()
+    dumps = partial(orjson.dumps, option=orjson.OPT_SORT_KEYS if sort else 0)
+    if loop.is_in_thread():  # one long call would hold the interpreter, and so the event loop
+        if isinstance(value, dict) and isinstance(next(iter(value.values()), None), dict):
+            value = {key: orjson.Fragment(dumps(part)) for key, part in value.items()}
+        elif isinstance(value, list) and len(value) <= _MOST_PARTS:
+            value = [orjson.Fragment(dumps(part)) for part in value]
+    return dumps(value).decode()
 
 
 class Database:
