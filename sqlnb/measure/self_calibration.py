@@ -165,7 +165,7 @@ def _renew(
 def _is_mixed(sizes: Mapping[str, LabelRow]) -> bool:
     """A model that has seen next to nothing but one label would learn to be sure of it."""
     *others, most = sorted(label.documents for label in sizes.values())
-    return EVERY in sizes or not summary.lopsided({"most": most, "others": sum(others)})
+    return EVERY in sizes or not summary.lopsided({"most": most, "others": min(most, sum(others))})
 
 
 def _total(by_label: Mapping[str, float]) -> int:

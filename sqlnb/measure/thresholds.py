@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 _OFF_TOPIC = 0.02  # the share of a model's own answers that the floor may cost
-_FAR_LESS = 0.8  # and the floor is at most this much of their usual familiarity
+_FAR_LESS = 0.9  # and the floor is at most this much of their usual familiarity
 
 
 class Answer(NamedTuple):
