@@ -68,7 +68,8 @@ def promise(fit: Fit) -> str:
     if fit.threshold == OUT_OF_REACH:
         return (
             f"The model cannot yet show that {asked} of its answers are right, so it answers "
-            "`unsure` until it has learned enough. `sqlnb evaluate` shows what is in reach."
+            "`unsure` until it can. To see what is in reach, run `sqlnb calibrate --precision "
+            f"{fit.precision:g}` on the files that it has learned."
         )
     return f"For {asked} of its answers to be right, the threshold is {fit.threshold:.3f}."
 

@@ -104,8 +104,7 @@ def _with_threshold(found: Fit, answers: list[Answer], tags: int | None, safely:
     if not found.precision:
         if tags is None:
             return found._replace(floor=thresholds.floor(answers, 0))
-        cut = thresholds.best_f1(answers, tags)  # and no floor: no promise was asked for
-        return found._replace(threshold=cut.threshold) if cut and cut.right else found
+        return found._replace(threshold=thresholds.best_f1(answers, tags))  # no promise, no floor
     if (cut := thresholds.lowest(answers, found.precision, safely=safely)) is None:
         return found
     floor = thresholds.floor(answers, cut.threshold)

@@ -44,7 +44,7 @@ def is_due(
         return False
     # A threshold is looked at more often than once a doubling: it may have come into reach.
     growth = max(20, fit.pool // 4) if fit.precision else fit.documents
-    return not fit.documents / 2 <= documents < fit.documents + growth
+    return not fit.documents // 2 <= documents < fit.documents + growth
 
 
 def keep_up(model: Model, precision: float | None = None, tapped: Sample | None = None) -> None:
@@ -128,7 +128,8 @@ def fit_own(model: Model, start: Fit, tapped: Sample | None = None) -> Fitted:
 def starting_fit(sizes: Mapping[str, LabelRow], tapped: Sample | None = None) -> Fit:
     """An automatic fit that says what it rests on."""
     documents = _total({name: label.documents for name, label in sizes.items()})
-    return Fit(automatic=True, documents=max(documents, 1), pool=_total(_pool(sizes, tapped)))
+    pool = min(documents, _total(_pool(sizes, tapped)))
+    return Fit(automatic=True, documents=max(documents, 1), pool=pool)
 
 
 def _renew(
@@ -153,7 +154,7 @@ def _renew(
     needed = 0 if is_asked else min(_AMPLE, old.pool / 2, new.documents / 2)
     if new.pool >= max(FEWEST_DOCUMENTS, needed) and is_fair(sizes, tapped) and _is_mixed(sizes):
         new = fit_own(model, new, tapped).fit
-    elif not is_asked and new.documents >= old.documents / 2:
+    elif not is_asked and new.documents >= old.documents // 2:
         return
     with pending.locked(model, must_exist=True) as (_, now):
         # Whoever has fitted it meanwhile saw newer documents, or was the user.

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from sqlnb.predict.prediction import TAG_THRESHOLD
+
 _OFF_TOPIC = 0.02  # the share of a model's own answers that the floor may cost
 _FAR_LESS = 0.9  # and the floor is at most this much of their usual familiarity
+_STAY = 0.02  # keeps the threshold for tags from moving for a gain that may be luck
 
 
 class Answer(NamedTuple):
@@ -55,9 +58,15 @@ def lowest(answers: Sequence[Answer], precision: float, *, safely: bool) -> Cut 
     return min(enough, default=None)
 
 
-def best_f1(answers: Sequence[Answer], true: int) -> Cut | None:
+def best_f1(answers: Sequence[Answer], true: int) -> float:
     """The threshold that best finds the `true` number of tags."""
-    return max(cuts(answers), key=lambda cut: cut.right / (cut.answers + true), default=None)
+
+    def merit(threshold: float) -> float:
+        given = [answer.is_right for answer in answers if answer.probability >= threshold]
+        f1 = 2 * sum(given) / max(len(given) + true, 1)
+        return f1 - _STAY * abs(threshold - TAG_THRESHOLD)
+
+    return max((step / 20 for step in range(2, 19)), key=merit)
 
 
 def floor(answers: Sequence[Answer], threshold: float) -> float:

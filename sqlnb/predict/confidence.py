@@ -98,7 +98,7 @@ def sharpness(
     elif panel.method == "ratio":
         unfitted = 0.1 / m.maximum(known_tokens, 1) ** 0.7
     elif panel.multilabel:
-        unfitted = said**-0.5
+        unfitted = 3 / said**0.75
     else:
         few, many = m.minimum(first, second), m.maximum(first, second)
         maturity = few / (few + 3.5 * (many / few) ** 0.7)
