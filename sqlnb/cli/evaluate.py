@@ -12,9 +12,8 @@ from typer import Argument, BadParameter, Option
 from sqlnb import formats
 from sqlnb.cli import figures, options
 from sqlnb.cli.cores import cores
-from sqlnb.cli.layout import Layout
+from sqlnb.cli.layout import Layout, input_paths
 from sqlnb.cli.options import Target
-from sqlnb.cli.teach import input_paths
 from sqlnb.cli.terminal import as_json, counted, progress, report, say
 from sqlnb.measure.evaluation import MISTAKES, Evaluation, Mistake
 from sqlnb.measure.folds import cross_validate

@@ -1,6 +1,9 @@
-"""The options that say how a file is laid out."""
+"""The options that say which files to read, and how they are laid out."""
 
+import glob
+import sys
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import BadParameter, Option
@@ -47,3 +50,15 @@ class Layout:
     def examples(self, paths: list[str], **more: Any) -> "formats.Examples":
         """`more` are further `Hints`, such as the `fields` and `multilabel` of the model."""
         return formats.Examples(paths, self.hints(**more), say)
+
+
+def input_paths(paths: list[str] | None, texts: list[str] | None = None) -> list[str]:
+    if not paths and not texts and sys.stdin.isatty():
+        raise BadParameter("give a file or a folder, or pipe documents in.")
+    if sys.platform == "win32" and paths:  # its shells leave patterns to the program
+        return [found for path in paths for found in _matches(path)]
+    return paths or ([] if texts else ["-"])
+
+
+def _matches(pattern: str) -> list[str]:
+    return [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern)) or [pattern]  # noqa: PTH207

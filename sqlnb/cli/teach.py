@@ -1,12 +1,9 @@
 """The commands that teach a model or make it unlearn."""
 
-import glob
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace as changed
 from itertools import chain
-from pathlib import Path
 from typing import Annotated
 
 from typer import BadParameter, Option
@@ -14,7 +11,7 @@ from typer import BadParameter, Option
 from sqlnb import formats
 from sqlnb.cli import figures, options
 from sqlnb.cli.cores import cores
-from sqlnb.cli.layout import Layout
+from sqlnb.cli.layout import Layout, input_paths
 from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import counted, progress, report, say
 from sqlnb.cli.typed_fields import Fields, TypedFields
@@ -150,18 +147,6 @@ def forget(
     report(target.json, {"forgotten": known}, f"Forgot {counted(known, 'document')}.")
     if ids and known < len(set(ids)):
         say("Not every id was known. Ids that came from a table need --table, with its exact name.")
-
-
-def input_paths(paths: list[str] | None, texts: list[str] | None = None) -> list[str]:
-    if not paths and not texts and sys.stdin.isatty():
-        raise BadParameter("give a file or a folder, or pipe documents in.")
-    if sys.platform == "win32" and paths:  # its shells leave patterns to the program
-        return [found for path in paths for found in _matches(path)]
-    return paths or ([] if texts else ["-"])
-
-
-def _matches(pattern: str) -> list[str]:
-    return [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern)) or [pattern]  # noqa: PTH207
 
 
 def _given(

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import sqlnb
 from sqlnb.cli import app
-from sqlnb.cli.teach import input_paths
+from sqlnb.cli.layout import input_paths
 
 BANK = "Payee;Amount;Category\n" + "SHELL;-60,00;fuel\nSHELL;-4,20;snacks\nACME;1.500;pay\n" * 3
 TAGS = 'text,tags\npay the invoice,invoice\ntax invoice,"invoice,tax"\ntax due,tax\nhello there,\n'
@@ -110,6 +110,13 @@ def test_a_file_with_no_labels_fails_and_an_empty_pipe_does_not():
     assert "2 with no label" in run("train", input="text,label\na,\nb,\n", status=1).stderr
     assert not Path("sqlnb.db").exists()
     run("train --label x", input="")
+
+
+def test_a_base_is_stored_by_train_or_given_to_classify():
+    run(f"train {ROOT / 'examples/tickets.csv'} --model starter")
+    run("train --text hello --label greeting --base starter")
+    assert run("classify 'my parcel'").stdout == "delivery\n"
+    assert run("classify 'my parcel' --model new --base starter").stdout == "delivery\n"
 
 
 def test_skipped_records_are_reported():
