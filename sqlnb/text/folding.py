@@ -29,6 +29,8 @@ _SPELLINGS = {
     **{"æ": "ae", "œ": "oe", "þ": "th"},
     **{"\u0671": "\u0627", "\u0649": "\u064a", "\u06cc": "\u064a"},  # forms of alef and yeh
     **{"\u06a9": "\u0643", "\u0629": "\u0647", "\u0640": ""},  # kaf, teh marbuta, a stretch
+    # Bengali and Malayalam letters that are also typed as a consonant, a virama and a joiner
+    **dict(zip("ৎൺൻർൽൾൿ", ["ত্", "ണ്", "ന്", "ര്", "ല്", "ള്", "ക്"], strict=True)),
     **dict.fromkeys("‘’‚‛′´ʼʻ׳", "'"),
     **dict.fromkeys("“”„‟״", '"'),
     **dict.fromkeys("‐‒–—―−", "-"),

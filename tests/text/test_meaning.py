@@ -1,6 +1,7 @@
 """The tokenizer `semantic`, with its real model."""
 
 import multiprocessing
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from support import command
 
 import sqlnb
 from sqlnb.text import embedding
+from sqlnb.text.meaning import _embedder
 from sqlnb.text.tokenizers import TOKENIZERS
 
 SEMANTIC = TOKENIZERS["semantic"]
@@ -55,10 +57,10 @@ def test_tokens_depend_on_neither_batch_nor_thread():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_worker_gives_the_same_tokens():
+def test_a_worker_forked_while_the_model_loads_gives_the_same_tokens():
     expected = list(SEMANTIC.tokens_of_many(TEXTS[:3]))
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.map_async(SEMANTIC.tokens, TEXTS[:3]).get(120) == expected
+    with _embedder(os.getpid())._loading, multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map_async(SEMANTIC.tokens, TEXTS[:3]).get(60) == expected
 
 
 def test_offline_it_needs_a_folder(folder, sqlite):

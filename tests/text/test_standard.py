@@ -65,6 +65,7 @@ def test_words(text, expected):
         ("ещё за\u0301мок", "еще замок"),
         ("مُحَمَّد أحمد جمـــيل مدرسة", "محمد احمد جميل مدرسه"),
         ("کتابی ۱۲۳", "كتابي 123"),
+        ("അവൻ হঠাৎ", "അവന്\u200d হঠাত্\u200d"),
         ("שָׁלוֹם", "שלום"),
         ("ＦＲＥＥ 𝐦𝐨𝐧𝐞𝐲 ｶﾞｽ", "free money ガス"),
         ("don’t “go” – now", 'don\'t "go" - now'),
@@ -122,7 +123,7 @@ def test_every_character_is_read_alike_on_every_python():
         for around in ("a{}b", "e{}\u0323"):  # the second is not in normal form
             text = " ".join(around.format(chr(code)) for code in codes[start : start + 16])
             digest.update("\n".join(standard(text)).encode())
-    assert digest.hexdigest()[:16] == "bb4cef7fffc1c1ec"
+    assert digest.hexdigest()[:16] == "eaf887126458b3a2"
 
 
 @settings(max_examples=200)
