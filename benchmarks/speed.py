@@ -107,7 +107,11 @@ def commands(corpus: Path, servers: Servers) -> Results:
         yield "command, adaptive", _command(None, [train, "--method", "adaptive"], test, output)
         script = [sys.executable, Path(__file__).with_name("sklearn_script.py"), f"{folder}/model"]
         for name, action in (("MultinomialNB script", "train"), ("SVM script", "train-svm")):
-            jobs = [[action, train], ["classify", TEXT], ["label", test, output]]
+            jobs: list[list[object]] = [
+                [action, train],
+                ["classify", TEXT],
+                ["label", test, output],
+            ]
             times = [typical(partial(timed, *script, *job)) for job in jobs]
             yield name, dict(zip(WORKS, [*times, times[1]], strict=True))
 
@@ -123,7 +127,7 @@ def _command(server: str | None, train: list[object], test: Path, output: Path) 
 
         times = [typical(trained_anew)]
         for job in (["classify", TEXT], ["classify", "--input", test, "--output", output]):
-            times.append(typical(partial(timed, *SQLNB, *job, *db)))  # type: ignore[misc]
+            times.append(typical(partial(timed, *SQLNB, *job, *db)))
         times.append(typical(partial(timed, *SQLNB, "filter", *db, given=MAIL)))
     return dict(zip(WORKS, times, strict=True))
 

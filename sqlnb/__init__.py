@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from sqlnb.errors import SchemaError as SchemaError
     from sqlnb.follow.filling import Filled as Filled
     from sqlnb.follow.syncing import Synced as Synced
+    from sqlnb.follow.triggering import add_triggers as add_triggers
+    from sqlnb.follow.triggering import drop_triggers as drop_triggers
     from sqlnb.learn.training import Trained as Trained
     from sqlnb.manage.summary import Info as Info
     from sqlnb.manage.summary import ModelSummary as ModelSummary
@@ -38,6 +40,7 @@ else:  # each is imported on first use, so that nobody waits for the ORM or asyn
         "errors": "BusyError DatabaseError Error InputError ModelError SchemaError",
         "follow.filling": "Filled",
         "follow.syncing": "Synced",
+        "follow.triggering": "add_triggers drop_triggers",
         "learn.training": "Trained",
         "manage.summary": "Info ModelSummary models",
         "measure.calibration": "Calibration",

@@ -107,6 +107,7 @@ class AsyncClassifier:
     untrain_many = _fed_in_a_thread(Classifier.untrain_many)
     forget = _in_a_thread(Classifier.forget)
     sync = _in_a_thread(Classifier.sync)
+    watch = _in_a_thread(Classifier.watch)
     classify = _on_the_loop(Classifier.classify)
     classify_table = _in_a_thread(Classifier.classify_table)
     explain = _in_a_thread(Classifier.explain)

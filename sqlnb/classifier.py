@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from datetime import date
+from threading import Event
 from typing import IO, Any, Self
 
 from sqlnb.errors import InputError
-from sqlnb.follow import filling
+from sqlnb.follow import filling, watching
 from sqlnb.follow.filling import Filled
 from sqlnb.follow.labelled_rows import LabelledRows
 from sqlnb.follow.selection import Selection
@@ -150,12 +151,51 @@ class Classifier:
         source: str | None = None,
         precision: float | None = None,
         allow_empty: bool = False,
+        executor: Executor | None = None,
     ) -> Synced:
         """Make the model hold exactly the table's labelled rows that meet the SQL in `where`."""
         selection = Selection(table, id, text, fields, where, table_db)
         source = None if source is None else check_source(source)
         precision = _precision(precision)
-        return LabelledRows(self.model, selection, label, date, source).sync(precision, allow_empty)
+        rows = LabelledRows(self.model, selection, label, date, source)
+        return rows.sync(precision, allow_empty, executor)
+
+    def watch(
+        self,
+        table: str,
+        *,
+        id: str = "id",
+        text: str | Sequence[str],
+        label: str,
+        fields: Sequence[str] | None = None,
+        date: str | None = None,
+        where: str | None = None,
+        table_db: "Location | None" = None,
+        source: str | None = None,
+        precision: float | None = None,
+        allow_empty: bool = False,
+        into: str | None = None,
+        probability_into: str | None = None,
+        min_probability: float | None = None,
+        stop: Event | None = None,
+        report: watching.Report | None = None,
+    ) -> None:
+        """`sync` and fill `into`, then do so for each row that the table's triggers note.
+
+        It runs until `stop` is set. After each round it calls `report(synced, filled)`.
+        """
+        plan = watching.Plan(
+            Selection(table, id, text, fields, where, table_db),
+            label,
+            date,
+            None if source is None else check_source(source),
+            _precision(precision),
+            allow_empty,
+            into,
+            probability_into,
+            _threshold(min_probability),
+        )
+        watching.watch(self.model, plan, stop, report)
 
     def classify(self, text: Document, *, min_probability: float | None = None) -> Prediction:
         """Answer from the live counts. `min_probability` overrides a calibrated threshold."""
@@ -185,6 +225,7 @@ class Classifier:
         where: str | None = None,
         table_db: "Location | None" = None,
         min_probability: float | None = None,
+        executor: Executor | None = None,
     ) -> Filled:
         """Fill the column `into` where it is NULL, a batch a transaction.
 
@@ -192,7 +233,9 @@ class Classifier:
         """
         threshold = _threshold(min_probability)
         selection = Selection(table, id, text, fields, where, table_db)
-        return filling.fill(self.model, selection, into, label, threshold, probability_into)
+        return filling.fill(
+            self.model, selection, into, label, threshold, probability_into, executor
+        )
 
     def explain(self, text: Document, *, top: int = 3) -> Explanation:
         """The prediction, and each token's part in the scores of the `top` labels."""

@@ -11,6 +11,7 @@ app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args
 labels = typer.Typer(rich_markup_mode=None)
 
 register(app, teach.train, classify.classify, tables.sync, teach.forget, teach.untrain)
+register(app, tables.triggers, tables.watch)
 register(app, explain.explain, evaluate.evaluate, evaluate.calibrate)
 register(app, admin.info, admin.models, admin.method, admin.drop, admin.export, admin.import_)
 register(app, admin.check, admin.upgrade, explain.sql)

@@ -10,6 +10,7 @@ from sqlnb.cli import options, views
 from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import as_json, confirm, counted, report, safe, say, table
 from sqlnb.manage import summary
+from sqlnb.manage.audit import LOST_TRIGGERS
 from sqlnb.methods import METHODS
 from sqlnb.store import migrate, revisions
 from sqlnb.store.connection import urls
@@ -147,8 +148,9 @@ def check(target: Target) -> None:
         print(as_json({"ok": not differences, "differences": differences}))
     else:
         print("\n".join(map(safe, differences or [f"Model {target.model!r} is consistent."])))
-    if differences:
+    if not all(difference.startswith(LOST_TRIGGERS) for difference in differences):
         say("The model is damaged; train it anew with --replace, or import a backup.")
+    if differences:
         raise Exit(1)
 
 

@@ -2,23 +2,34 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from sqlnb.lessons import Counts
 from sqlnb.model import Model
-from sqlnb.store import documents, labels, scans
+from sqlnb.store import documents, labels, scans, triggers
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
 
+LOST_TRIGGERS = "triggers are missing"  # how the one finding begins that is no damage
 _MOST_SHOWN = 50
 
 
 def check(model: Model) -> list[str]:
     with model.inspecting() as (store, row):
-        differences = _differences(store, row)
+        differences = chain(_lost_triggers(store, row), _differences(store, row))
         shown = list(islice(differences, _MOST_SHOWN))
         more = sum(1 for _ in differences)
     return [*shown, f"... and {more:,} more"] if more else shown
+
+
+def _lost_triggers(store: Store, row: ModelRow) -> Iterator[str]:
+    for table in triggers.missing(store):
+        for source in {table.table, table.qualified}:
+            if source in row.label_columns or documents.has_source(store, row, source):
+                yield (
+                    f"{LOST_TRIGGERS} from the table {source!r}; add them again with "
+                    f"`sqlnb triggers --table {source}`, or add --drop to do without them"
+                )
 
 
 def _differences(store: Store, row: ModelRow) -> Iterator[str]:
