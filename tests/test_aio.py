@@ -2,12 +2,14 @@
 
 import asyncio
 import threading
+from concurrent.futures import ProcessPoolExecutor
 from inspect import signature
 from itertools import count
 
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+from sqlalchemy.util import greenlet_spawn
 from support import BASE, async_url, corpus, execute, stored
 
 import sqlnb
@@ -182,7 +184,8 @@ def test_cancelling_stops_an_endless_job(async_db):
 
 
 @pytest.mark.parametrize("borrowed", [False, True])
-def test_cancelling_between_two_statements_undoes_the_first(async_db, borrowed):
+@pytest.mark.parametrize("fails_too", [False, True])
+def test_cancelling_between_two_statements_undoes_the_first(async_db, borrowed, fails_too):
     db, engine = async_db
     execute(db, "CREATE TABLE t (n integer)")
     wrote, cancelled = threading.Event(), threading.Event()
@@ -192,6 +195,7 @@ def test_cancelling_between_two_statements_undoes_the_first(async_db, borrowed):
             store.run("INSERT INTO t VALUES (1)")
             wrote.set()
             cancelled.wait(10)
+            assert not fails_too
             store.run("INSERT INTO t VALUES (2)")
 
     async def main():
@@ -211,6 +215,14 @@ def test_cancelling_between_two_statements_undoes_the_first(async_db, borrowed):
 
     asyncio.run(main())
     assert execute(db, "SELECT n FROM t") == [(3,)]
+
+
+def test_a_worker_forked_from_the_thread_is_on_its_own():
+    def ask_a_worker():
+        with ProcessPoolExecutor(1) as workers:
+            return loop.is_in_thread(), workers.submit(loop.is_in_thread).result()
+
+    assert asyncio.run(greenlet_spawn(loop.compute, ask_a_worker)) == (True, False)
 
 
 def test_a_pause_lets_other_tasks_run(async_db):

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable
-from datetime import date, time
 from typing import Any
 
 import sqlalchemy as sa
@@ -68,17 +67,7 @@ def plain_cursor(driver: Any) -> Any:
     return driver.cursor(cursor_factory=psycopg2.extensions.cursor)
 
 
-# A host's rows must read the same through every connection, whatever converters it has.
-
-
-def _sqlite_cursor(driver: Any) -> Any:
-    cursor = plain_cursor(driver)
-    cursor.row_factory = _with_dates_as_text
-    return cursor
-
-
-def _with_dates_as_text(_cursor: object, row: tuple[object, ...]) -> tuple[object, ...]:
-    return tuple([str(value) if isinstance(value, (date, time)) else value for value in row])
+# A host's rows must read the same through every connection, and Django's leaves JSON unparsed.
 
 
 def _psycopg_cursor(driver: Any) -> Any:
@@ -100,4 +89,4 @@ def _psycopg2_cursor(driver: Any) -> Any:
     return cursor
 
 
-_CURSORS = {"pysqlite": _sqlite_cursor, "psycopg": _psycopg_cursor, "psycopg2": _psycopg2_cursor}
+_CURSORS = {"pysqlite": plain_cursor, "psycopg": _psycopg_cursor, "psycopg2": _psycopg2_cursor}

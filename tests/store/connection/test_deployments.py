@@ -51,6 +51,7 @@ def test_eight_processes_train_a_new_database_while_another_classifies(db):
     nb = sqlnb.Classifier(db)
     while any(writer.poll() is None for writer in writers):
         assert nb.classify("w1 w2").reason != "unsure"
+        time.sleep(0.01)
     assert [writer.communicate() and writer.returncode for writer in writers] == [0] * 8
     sqlnb.Classifier(db, "twin").train_many(e for seed in range(8) for e in corpus(20, seed=seed))
     assert stored(db) == stored(db, "twin")

@@ -152,6 +152,9 @@ def test_a_call_outlives_a_connection_that_the_server_closed(postgres, location,
     nb.train("cheap", "spam")
     close_them()
     assert nb.info().documents == 3
+    if location is url_of:
+        close_them()
+        assert database.query(lambda store: sa.inspect(store.connection).has_table("sqlnb_models"))
 
 
 def test_a_write_that_loses_its_connection_is_not_run_again(postgres):
