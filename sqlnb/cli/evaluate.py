@@ -1,8 +1,6 @@
 """The commands that measure a model."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,13 +11,13 @@ from sqlnb import formats
 from sqlnb.cli import figures, options
 from sqlnb.cli.cores import cores
 from sqlnb.cli.layout import Layout, input_paths
+from sqlnb.cli.mistakes import MistakesFile
 from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import as_json, counted, progress, report, say
-from sqlnb.measure.evaluation import MISTAKES, Evaluation, Mistake
+from sqlnb.measure.evaluation import MISTAKES
 from sqlnb.measure.folds import cross_validate
 from sqlnb.methods import METHODS, TAG_METHODS
 from sqlnb.settings import Settings
-from sqlnb.text.example import Example
 from sqlnb.text.tokenizers import installed_tokenizers
 
 Paths = Annotated[
@@ -67,50 +65,29 @@ def evaluate(
             raise BadParameter("the name must end in .html.", param_hint="--report")
         from sqlnb.report import write_report  # first, as it may be missing its extra
     nb = target.open(tokenizer, method, multilabel=multilabel, base=base)
-    settings = Settings(multilabel=multilabel)
-    if not folds:
-        settings = (
-            nb.settings() or (base and replace(target, model=base).open().settings()) or settings
-        )
+    stored = None if folds else nb.settings() or (base and _settings_of(target, base))
+    settings = stored or Settings(multilabel=multilabel)
     paths = input_paths(paths) if folds or paths or _is_piped() else []
     files = _files(layout, paths, settings, label=labels or None, id_column=id_column)
     for option, path in {"--mistakes": mistakes, "--report": page}.items():
         if path and (files.reads(path) or nb.model.database.is_at(path)):
             raise BadParameter("that file is an input; write to another.", param_hint=option)
-    places: list[formats.Place] = []
-    most = None if mistakes else MISTAKES
-    with ExitStack() as stack:
-        if mistakes:  # first, as it may refuse the name
-            where = ["file", "line", "id"] if paths else ["source", "id"]
-            write = stack.enter_context(formats.write_table(mistakes, [*where, *_COLUMNS]))
-        read = _noting(files, places) if mistakes else files
-        with progress(read, files, "Evaluating", hidden=not paths) as examples, cores() as executor:
-            if folds:
-                tokenizers, methods = _candidates(settings, tokenizer, method, compare)
-                found = cross_validate(
-                    examples,
-                    folds,
-                    tokenizers=tokenizers,
-                    methods=methods,
-                    multilabel=multilabel,
-                    min_probability=min_probability,
-                    ignore_case=True,
-                    mistakes=most,
-                )
-                found = dict(sorted(found.items(), key=lambda item: -figures.merit(item[1])))
-                best = next(iter(found.values()))
-                title = "{}-fold cross-validation: {}, {}".format(folds, *next(iter(found)))
-            else:
-                best = nb.evaluate(
-                    examples if paths else None,
-                    min_probability=min_probability,
-                    ignore_case=True,
-                    executor=executor,
-                    mistakes=most,
-                )
-                title = target.model
-        for mistake in best.mistakes if mistakes else ():
-            write(_cells(mistake, places))
+    how: dict[str, Any] = {"min_probability": min_probability, "ignore_case": True}
+    how["mistakes"] = None if mistakes else MISTAKES
+    found, title = {}, target.model
+    with (
+        MistakesFile(mistakes, files if paths else None) as listing,
+        progress(listing.examples(), files, "Evaluating", hidden=not paths) as examples,
+        cores() as executor,
+    ):
+        if folds:
+            how |= _candidates(settings, tokenizer, method, compare)
+            found = figures.ranked(cross_validate(examples, folds, multilabel=multilabel, **how))
+            setting, best = next(iter(found.items()))
+            title = f"{', '.join(setting)}, in {folds} folds"
+        else:
+            best = nb.evaluate(examples if paths else None, executor=executor, **how)
+        listing.write(best.mistakes)
     _say_skipped(files)
     if remark := best.remark():
         say(remark)
@@ -119,10 +96,13 @@ def evaluate(
     if page:
         write_report(best, page, title, data=_name_of(paths))
         say(f"Wrote {page}.")
-    if compare:
-        _show_all(found, target.json)
+    if not target.json:
+        figures.comparison(found) if compare else figures.evaluation(best)
+    elif compare:
+        for (tokenizer, method), result in found.items():
+            print(as_json({"tokenizer": tokenizer, "method": method} | vars(result)))
     else:
-        print(as_json(best)) if target.json else figures.evaluation(best)
+        print(as_json(best))
 
 
 def calibrate(
@@ -146,9 +126,6 @@ def calibrate(
     report(target.json, found, figures.calibration(found, settings.multilabel))
 
 
-_COLUMNS = ["label", "predicted", "probability", "text"]
-
-
 def _is_piped() -> bool:
     """Whether standard input brings anything. Under cron or CI it is no terminal, but empty."""
     stream: Any = sys.stdin.buffer
@@ -166,29 +143,19 @@ def _files(
     return layout.examples(paths, multilabel=settings.multilabel, fields=settings.fields, **more)
 
 
-def _noting(files: "formats.Examples", places: list["formats.Place"]) -> Iterator[Example]:
-    for example, place in files.located():
-        places.append(place)
-        yield example
+def _settings_of(target: Target, model: str) -> Settings | None:
+    return replace(target, model=model).open().settings()
 
 
 def _candidates(
     settings: Settings, tokenizer: str | None, method: str | None, compare: bool
-) -> tuple[list[str], list[str]]:
+) -> dict[str, list[str]]:
     tokenizers = installed_tokenizers() if compare else [settings.tokenizer]
     methods = list(TAG_METHODS if settings.multilabel else METHODS)
-    return (
-        [tokenizer] if tokenizer else [each.name for each in tokenizers],
-        methods if compare and not method else [method or settings.method],
-    )
-
-
-def _cells(mistake: Mistake, places: list["formats.Place"]) -> list[object]:
-    where: Iterable[object] = [mistake.source]
-    if mistake.index is not None:
-        where = places[mistake.index].file, places[mistake.index].number
-    probability = round(mistake.probability, 4)
-    return [*where, mistake.id, mistake.label, mistake.predicted, probability, mistake.text]
+    return {
+        "tokenizers": [tokenizer] if tokenizer else [each.name for each in tokenizers],
+        "methods": methods if compare and not method else [method or settings.method],
+    }
 
 
 def _name_of(paths: list[str]) -> str:
@@ -200,10 +167,3 @@ def _name_of(paths: list[str]) -> str:
 def _say_skipped(files: "formats.Examples") -> None:
     for reason, number in files.skipped.items():
         say(f"Skipped {counted(number, 'record')} {reason}.")
-
-
-def _show_all(found: dict[tuple[str, str], Evaluation], json: bool) -> None:
-    if not json:
-        figures.comparison(found)
-    for (tokenizer, method), result in found.items() if json else ():
-        print(as_json({"tokenizer": tokenizer, "method": method} | vars(result)))

@@ -20,9 +20,8 @@ def evaluation(found: Evaluation) -> None:
         print()
         table(["label", "taken for", ">documents"], confusions)
     print()
-    covered = ">tags found" if found.multilabel else ">answered"
     table(
-        [">min probability", covered, ">precision", ">right"],
+        [">min probability", f">{found.covered()}", ">precision", ">right"],
         (
             [
                 f"{t.probability:.2f}",
@@ -39,13 +38,17 @@ def comparison(found: dict[tuple[str, str], Evaluation]) -> None:
     table(
         ["tokenizer", "method", main, ">macro F1", ">calibration error"],
         (
-            [*setting, *map(_percent, (merit(e), e.macro_f1, e.calibration_error))]
+            [*setting, *map(_percent, (_merit(e), e.macro_f1, e.calibration_error))]
             for setting, e in found.items()
         ),
     )
 
 
-def merit(found: Evaluation) -> float:
+def ranked(found: dict[tuple[str, str], Evaluation]) -> dict[tuple[str, str], Evaluation]:
+    return dict(sorted(found.items(), key=lambda item: -_merit(item[1])))
+
+
+def _merit(found: Evaluation) -> float:
     return found.micro_f1 if found.multilabel else found.accuracy
 
 

@@ -67,6 +67,8 @@ class Evaluation:
     reliability: list[Bin]
     mistakes: list[Mistake]
     """Surest first."""
+    precision: float | None
+    """The share of the answers that are right, or with tags of the tags that are given."""
     micro_f1: float
     multilabel: bool
     unlearned: int
@@ -79,9 +81,15 @@ class Evaluation:
             "all tags right" if self.multilabel else "accuracy": self.accuracy,
             "macro F1": self.macro_f1,
             "answered": self.coverage,
-            "calibration error": self.calibration_error,
         }
+        if self.precision is not None and (self.coverage < 1 or self.multilabel):
+            shares["precision"] = self.precision
+        shares["calibration error"] = self.calibration_error
         return {"documents": f"{self.documents:,}"} | {k: f"{v:.1%}" for k, v in shares.items()}
+
+    def covered(self) -> str:
+        """What a threshold's coverage is the share of, for people."""
+        return "tags found" if self.multilabel else "answered"
 
     def confusions(self) -> list[tuple[str, str, int]]:
         """True label, wrong answer and documents, commonest first."""

@@ -8,7 +8,7 @@ from itertools import takewhile
 from sqlnb.errors import InputError
 from sqlnb.measure.evaluation import Bin, Evaluation, LabelFigures, Mistake, Threshold
 from sqlnb.measure.sample import Trial
-from sqlnb.predict.prediction import Prediction
+from sqlnb.predict.prediction import TAG_THRESHOLD, Prediction
 from sqlnb.text.example import labels_of
 from sqlnb.values import check_count
 
@@ -72,7 +72,9 @@ class Scorecard:
         chances, given = prediction.probabilities, prediction.labels
         if not self._multilabel:
             yield from ((p, true[0], x) for x, p in self._claims(prediction) if x not in true)
-        elif prediction.reason is None:
+        elif chances:
+            if prediction.reason:
+                given = [tag for tag, chance in chances.items() if chance >= TAG_THRESHOLD]
             yield from ((chances[tag], "", tag) for tag in given if tag not in true)
             yield from ((1 - chances.get(tag, 0), tag, "") for tag in true if tag not in given)
 
@@ -101,6 +103,7 @@ class Scorecard:
             ],
             reliability=[Bin(said / n, right / n, int(n)) for said, right, n in bins],
             mistakes=sorted(self._mistakes, reverse=True),
+            precision=self._right.total() / self._said.total() if self._said else None,
             micro_f1=2 * self._right.total() / (true + self._said.total()),
             multilabel=self._multilabel,
             unlearned=self._unlearned,
