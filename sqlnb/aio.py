@@ -4,6 +4,7 @@ import time
 from collections.abc import (
     AsyncIterable,
     AsyncIterator,
+    Awaitable,
     Callable,
     Coroutine,
     Generator,
@@ -21,6 +22,7 @@ from sqlalchemy.util import greenlet_spawn
 
 from sqlnb.classifier import Classifier
 from sqlnb.errors import InputError
+from sqlnb.follow import triggering
 from sqlnb.manage import summary
 from sqlnb.predict.prediction import Prediction
 from sqlnb.store import migrate
@@ -53,6 +55,8 @@ def _in_a_thread(method: Callable[Concatenate[Classifier, P], R]) -> _Twin[P, R]
     async def call(self: "AsyncClassifier", /, *args: Any, **kwargs: Any) -> R:
         if isinstance(kwargs.get("table_db"), AsyncLocation):
             kwargs["table_db"] = _sync_face(kwargs["table_db"])
+        if report := kwargs.get("report"):
+            kwargs["report"] = partial(_call_back, report)
         return await greenlet_spawn(loop.compute, partial(method, self._sync, *args, **kwargs))
 
     return call
@@ -144,6 +148,14 @@ class AsyncClassifier:
         """`sqlnb.upgrade` on this classifier's database."""
         await greenlet_spawn(migrate.upgrade, self._db, schema=self._schema, revision=revision)
 
+    async def add_triggers(self, table: str, *, id: str | None = None) -> None:
+        """`sqlnb.add_triggers` on this classifier's database."""
+        await greenlet_spawn(triggering.add_triggers, self._db, table, id=id, schema=self._schema)
+
+    async def drop_triggers(self, table: str) -> None:
+        """`sqlnb.drop_triggers` on this classifier's database."""
+        await greenlet_spawn(triggering.drop_triggers, self._db, table, schema=self._schema)
+
     async def models(self) -> list[summary.ModelSummary]:
         """`sqlnb.models` on this classifier's database."""
         return await greenlet_spawn(summary.models, self._db, schema=self._schema)
@@ -182,6 +194,12 @@ def _sync_face(db: AsyncLocation) -> Location:
         "AsyncClassifier takes an AsyncEngine, an AsyncSession or a started AsyncConnection, "
         f"not this {type(db).__name__}."
     )
+
+
+@loop.on_the_loop
+def _call_back(function: Callable[..., object], *arguments: object) -> None:
+    if isinstance(result := function(*arguments), Awaitable):
+        loop.wait_for(result)
 
 
 def _fed(items: Any) -> Any:

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from concurrent.futures import ProcessPoolExecutor
-from inspect import signature
+from inspect import isfunction, signature
 from itertools import count
 
 import pytest
@@ -94,6 +94,39 @@ def test_async_has_every_method_and_argument():
             for front in (sqlnb.Classifier, sqlnb.AsyncClassifier)
         )
         assert twin == sync, name
+
+
+def test_async_has_every_function_that_takes_a_database():
+    functions = [f for name in sqlnb.__all__ if isfunction(f := getattr(sqlnb, name))]
+    taking_one = [f for f in functions if next(iter(signature(f).parameters)) == "db"]
+    assert sqlnb.upgrade in taking_one
+    for function in taking_one:
+        twin = signature(getattr(sqlnb.AsyncClassifier, function.__name__)).parameters
+        assert set(signature(function).parameters) - set(twin) <= {"db", "schema", "since"}
+
+
+def test_watching_until_cancelled(async_db):
+    db, engine = async_db
+    execute(db, "CREATE TABLE t (id integer PRIMARY KEY, body text, team text)")
+
+    async def main():
+        nb, rounds = sqlnb.AsyncClassifier(engine), asyncio.Queue()
+        await nb.add_triggers("t")
+        options = {"text": "body", "label": "team", "report": lambda done, _: rounds.put(done)}
+        watching = asyncio.create_task(nb.watch("t", **options))
+        async with asyncio.timeout(20):
+            await rounds.get()
+            async with engine.begin() as connection:
+                await connection.execute(sa.text("INSERT INTO t VALUES (1, 'late', 'delivery')"))
+            while not (await rounds.get()).learned:
+                pass
+            watching.cancel()
+            await asyncio.wait([watching])
+        assert watching.cancelled()
+        await nb.drop_triggers("t")
+        assert (await nb.labels(), await nb.check()) == ({"delivery": 1}, [])
+
+    asyncio.run(main())
 
 
 def test_each_front_points_to_the_other(async_db):
