@@ -9,7 +9,7 @@ from typing import Any, Self
 from sqlnb import workers
 from sqlnb.errors import InputError
 from sqlnb.learn.scratch import Scratch
-from sqlnb.measure.held_out import HeldOut, Scored
+from sqlnb.measure.held_out import HeldOut, Scored, at_once
 from sqlnb.measure.sample import Limit, Sample, Trial
 from sqlnb.measure.self_calibration import FOR_WEIGHTS
 from sqlnb.model import Model
@@ -18,9 +18,7 @@ from sqlnb.text.example import labels_of, respellings
 from sqlnb.text.record import digest
 
 _PROBE = Limit(1000, 500_000)
-_PART = Limit(20_000, 4_000_000)
-_PART_SCORES = 2_000_000  # documents times labels
-_LEAST = 200
+_PART_CHARACTERS = 4_000_000
 
 
 class Exam:
@@ -32,6 +30,7 @@ class Exam:
         if self._row:
             self._sizes = model.database.query(partial(labels.by_name, model=self._row))
         self.settings = model.settings_of(self._row)
+        self.at_once = at_once(len(self._sizes))
         self.labels: Counter[str] = Counter()
         self.surplus = 0  # how many times the model learned the set, beyond what ids show
         self.has_known = False  # whether the model stores any of the documents
@@ -41,16 +40,21 @@ class Exam:
 
     @classmethod
     def of_examples(
-        cls, model: Model, examples: Iterable[Any], known: Iterable[str] | None
+        cls,
+        model: Model,
+        examples: Iterable[Any],
+        known: Iterable[str] | None,
+        *,
+        wary: bool = False,
     ) -> Self:
         """Labels that differ only in case from each other or a `known` one are made one."""
         exam = cls(model)
         trials = (Trial.of_example(example, number=at) for at, example in enumerate(examples))
-        for some in workers.chunks(trials, Trial.size, most=2000, characters=_PART.characters):
+        for some in workers.chunks(trials, Trial.size, most=2000, characters=_PART_CHARACTERS):
             exam._add(exam._recognised(some))
         exam._spellings = {} if known is None else respellings(exam.labels, known)
         exam.labels = Counter(exam._spellings.get(name, name) for name in exam.labels.elements())
-        exam._look_for_surplus()
+        exam._look_for_surplus(wary)
         return exam
 
     @classmethod
@@ -60,7 +64,7 @@ class Exam:
             exam._add(Trial.of_stored(*stored) for stored in documents.everything(store, row))
         if not exam:
             raise nothing_stored(model)
-        exam._look_for_surplus()
+        exam._look_for_surplus(False)
         return exam
 
     def __len__(self) -> int:
@@ -78,16 +82,12 @@ class Exam:
         """Each one, once, in a random order: so any first part is a fair sample."""
         order = random.Random(0).sample(range(len(self)), len(self))
         is_adaptive = self._row and self._model.setup_of(self._row).method == "adaptive"
-        size = (FOR_WEIGHTS if is_adaptive else _PART).characters
+        size = FOR_WEIGHTS.characters if is_adaptive else _PART_CHARACTERS
         # Parts of one size, since under `adaptive` a part is also what the weights are built from.
-        parts = max(1, -(-len(self) // self.at_once()))
+        parts = max(1, -(-len(self) // self.at_once))
         most = -(-len(self) // parts)
         for part in workers.chunks(self.trials(order), Trial.size, most=most, characters=size):
             yield from HeldOut(self._model, part).scored(self.surplus)
-
-    def at_once(self) -> int:
-        """How many documents' scores may be held in memory."""
-        return max(_LEAST, min(_PART.documents, _PART_SCORES // max(len(self._sizes), 1)))
 
     def _add(self, trials: Iterable[Trial]) -> None:
         for trial in trials:
@@ -111,10 +111,10 @@ class Exam:
                 trial = trial._replace(weight=lesson.weight, taught=lesson.labels)
             yield trial
 
-    def _look_for_surplus(self) -> None:
+    def _look_for_surplus(self, wary: bool) -> None:
         if self._sizes:
             probe = [trial.respelled(self._spellings) for trial in self._probe.trials()]
-            self.surplus = HeldOut(self._model, probe).surplus()
+            self.surplus = HeldOut(self._model, probe).surplus(wary=wary)
 
 
 def nothing_stored(model: Model) -> InputError:

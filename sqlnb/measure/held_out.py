@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlnb import workers
 from sqlnb.learn import steps
 from sqlnb.lessons import Lesson, labels_taught, tokens_json
 from sqlnb.measure import overlap
@@ -20,7 +19,12 @@ from sqlnb.predict.unlearned import Excerpt
 from sqlnb.settings import Settings
 
 _FOLDS = 5  # under `adaptive`, each is scored by weights that the others trained
-_AT_ONCE = 5000
+_SCORES = 2_000_000  # documents times labels
+
+
+def at_once(labels: int) -> int:
+    """How many documents' scores may be held in memory."""
+    return max(200, min(20_000, _SCORES // max(labels, 1)))
 
 
 class Scored(NamedTuple):
@@ -55,7 +59,7 @@ class HeldOut:
             self._excerpt = Excerpt(model, store, model.setup_of(row), self._lessons)
         self._held = compute(partial(_held, self._excerpt))
 
-    def surplus(self) -> int:
+    def surplus(self, *, wary: bool = False) -> int:
         """How many more times the set was learned than its trials' weights say."""
         weights = dict.fromkeys(self._lessons, 0)
         for lesson, trial in zip(self._lessons, self._trials, strict=True):
@@ -66,7 +70,7 @@ class HeldOut:
         copies = np.hstack([[], *(held.copies - weights[x] for x, held in distinct.items())])
         of_each = copies[np.unique(cells, return_index=True)[1]].clip(0).astype(np.int64)
         return overlap.surplus(
-            documents, Counter(of_each.tolist()), is_learned=all(weights.values())
+            documents, Counter(of_each.tolist()), is_learned=all(weights.values()), wary=wary
         )
 
     def scored(self, surplus: int) -> Iterator[Scored]:
@@ -91,7 +95,7 @@ class HeldOut:
         """Groups to score. Steps cannot be taken back, so the weights are built without each."""
         excerpt = self._excerpt
         if excerpt.setup.method != "adaptive":
-            yield from workers.chunks(learned, most=_AT_ONCE)
+            yield learned
             return
         for fold in range(min(_FOLDS, len(learned))):
             for weights in (excerpt.rows.adjustment, excerpt.labels.bias, excerpt.labels.taught_at):

@@ -13,6 +13,7 @@ from sqlnb.manage import summary
 from sqlnb.measure import calibration, self_calibration
 from sqlnb.measure.calibration import Calibration, Fitted
 from sqlnb.measure.evaluation import MISTAKES, Evaluation
+from sqlnb.measure.pool import Pool
 from sqlnb.measure.sample import Trial
 from sqlnb.measure.scorecard import Scorecard
 from sqlnb.model import Model
@@ -80,16 +81,15 @@ def _on_stored(model: Model, precision: float) -> Fitted:
     from sqlnb.measure.exam import nothing_stored
 
     with model.inspecting() as (store, row):
-        sizes = labels.by_name(store, row)
-    start = self_calibration.starting_fit(sizes)._replace(precision=precision)
-    if not start.pool:
+        pool = Pool(labels.by_name(store, row))
+    if not pool.size:
         raise nothing_stored(model)
-    if len(sizes) > 1 and not self_calibration.is_fair(sizes):
+    if not pool.is_fair():
         raise InputError(
             f"The documents that model {model.name!r} stores, which are those with an id, lack "
             "many of its labels. Calibrate it on a file; the one that it was trained on will do."
         )
-    return self_calibration.fit_own(model, start)
+    return self_calibration.fit_own(model, self_calibration.starting_fit(pool, precision))
 
 
 def _on_examples(
@@ -98,13 +98,13 @@ def _on_examples(
     from sqlnb.measure.exam import Exam
 
     method, known = model.setup_of(model.require()).method, _labels(_judges(model))
-    exam = Exam.of_examples(model, examples, known if ignore_case else None)
+    exam = Exam.of_examples(model, examples, known if ignore_case else None, wary=True)
     if known and exam.labels and known.isdisjoint(exam.labels):
         raise InputError(
             f"These documents share no label with model {model.name!r}: they have labels such as "
             f"{exam.labels.most_common(1)[0][0]!r}, and it has {min(known)!r}. Nothing was stored."
         )
-    results = list(islice(exam.scored(), exam.at_once()))
+    results = list(islice(exam.scored(), exam.at_once))
     start = Fit(precision=precision)
     return model.database.compute(
         partial(calibration.fit, results, method, start, sharpen=True, safely=not exam.is_new())
