@@ -16,6 +16,7 @@ from sqlnb.learn.tally import BATCH_DOCUMENTS, Tally, count, count_all, size_of_
 from sqlnb.lessons import Key
 from sqlnb.methods import EVERY
 from sqlnb.model import Model
+from sqlnb.predict.single import is_slow
 from sqlnb.settings import Settings
 from sqlnb.store import catalog, documents, labels, upsert
 from sqlnb.store.catalog import ModelRow
@@ -36,7 +37,10 @@ class Trained:
 
 
 def train_one(model: Model, example: Example, source: str, weight: int) -> Trained:
-    counted = partial(count_all, [example], source=source, weight=weight)
+    def counted(settings: Settings) -> Tally:
+        work = partial(count_all, [example], settings, source, weight)
+        return model.database.compute(work) if is_slow(settings, example.text) else work()
+
     settings, tally = model.prepare(counted)
     if tally.learned() or (tally.lessons and model.find()):
         with pending.locked(model) as (store, row):

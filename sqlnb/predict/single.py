@@ -12,6 +12,7 @@ import orjson
 
 from sqlnb.model import Model, Setup
 from sqlnb.predict.confidence import Panel, Scores, known_share, stored_fit
+from sqlnb.settings import Settings
 from sqlnb.store import group_by
 from sqlnb.text.record import Document, size_of
 from sqlnb.text.tokenizers import TOKENIZERS
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from sqlnb.predict.cache import Cache
 
 _WEIGHT = attrgetter("weight")
-_LONG = 50_000  # characters that take long enough to tokenize to hold up an event loop
+_LONG = 50_000  # characters
 
 
 class Bag:
@@ -68,9 +69,14 @@ def score(model: Model, document: Document) -> Scores | None:
 
 
 def bag_of(model: Model, setup: Setup, document: Document) -> Bag:
-    if setup.settings.tokenizer.needs or size_of(document) > _LONG:
+    if is_slow(setup.settings, document):
         return model.database.compute(partial(Bag, setup, document))
     return Bag(setup, document)
+
+
+def is_slow(settings: Settings, document: Document) -> bool:
+    """Whether tokenizing it would hold up an event loop."""
+    return bool(settings.tokenizer.needs) or size_of(document) > _LONG
 
 
 def _by_group_by(model: Model, document: Document, setup: Setup) -> Scores | None:
