@@ -1,6 +1,5 @@
 """Write changed rows to a model: count them unlocked, then confirm and write in short turns."""
 
-import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -11,9 +10,8 @@ from sqlnb import workers
 from sqlnb.errors import BusyError, InputError
 from sqlnb.follow.turns import Turns
 from sqlnb.learn import pending, writing
-from sqlnb.learn.scratch import Scratch
-from sqlnb.learn.tally import Tally, count_all
-from sqlnb.lessons import Lesson
+from sqlnb.learn.tally import Tally
+from sqlnb.lessons import Counts, Key
 from sqlnb.model import Model
 from sqlnb.settings import Settings
 from sqlnb.store import documents
@@ -65,14 +63,14 @@ class ChangeWriter:
         self._model, self._reader, self._settings = model, reader, settings
         self._count = partial(_count, settings=settings, source=reader.source)
         self._at_first, self._turns = at_first, Turns(model.database)
-        self._to_step: list[tuple[str, int]] = []
+        self._to_step: list[tuple[Key, int]] = []
         self.has_written = False
         self.learned = self.forgotten = self.wordless = 0
         self.problems: dict[str, str] = {}  # by id
 
     def example(self, id: str, row: Any) -> Example | None:
         try:
-            return None if row is None else self._reader.example(id, row)
+            return None if row is None or row is OUT_OF_SIGHT else self._reader.example(id, row)
         except InputError as error:
             self.problems[id] = str(error)
             return None
@@ -110,54 +108,49 @@ class ChangeWriter:
 
     def _apply(self, store: Store, row: ModelRow, batch: list[Change], tally: Tally) -> None:
         source = self._reader.source
-        lessons = {(source, c.id): tally.lessons.get((source, c.id)) for c in batch}
         # A tracked commit may have changed a row, and taught the model, since it was read.
-        now, redone = self._reader.reread(store, [change.id for change in batch]), []
-        for id, as_read, *_ in batch:
-            if (current := now.get(id)) is OUT_OF_SIGHT:
-                del lessons[source, id]
-            elif current != as_read:
-                lessons[source, id] = None
-                redone.append(self.example(id, current))
-        again, problems = self._count(list(filter(None, redone)))
-        self.problems |= problems
-        lessons |= again.lessons
-
-        taught = {key: lesson for key, lesson in lessons.items() if lesson}
-        new = Tally(lessons={**taught}, fields=tally.fields | again.fields)
-        writing.apply(self._model, store, row, [new], stepping=False)
-        self.forgotten += writing.forget_keys(store, row, lessons.keys() - taught.keys())
-        self.learned += len(taught)
+        now = self._reader.reread(store, [change.id for change in batch])
+        if changed := [change.id for change in batch if now.get(change.id) != change.row]:
+            examples = (self.example(id, now.get(id)) for id in changed)
+            again, problems = self._count(list(filter(None, examples)))
+            self.problems |= problems
+            stale = {(source, id) for id in changed}
+            kept = {key: lesson for key, lesson in tally.lessons.items() if key not in stale}
+            tally = Tally(lessons=kept | again.lessons, fields=tally.fields | again.fields)
+        writing.apply(self._model, store, row, [tally], stepping=False)
+        untaught = (c.id for c in batch if (source, c.id) not in tally.lessons)
+        gone = [(source, id) for id in untaught if now.get(id) is not OUT_OF_SIGHT]
+        self.forgotten += writing.forget_keys(store, row, gone)
+        self.learned += len(tally.lessons)
         if row.method == "adaptive":
-            self._to_step += [(id, len(lesson.tokens)) for (_, id), lesson in taught.items()]
+            self._to_step += [(key, len(x.tokens)) for key, x in tally.lessons.items() if x]
 
     def take_steps(self) -> None:
-        """`adaptive` learns last, in random order, since a table may be sorted by label."""
-        if not self._to_step:
-            return
-        from sqlnb.learn import steps  # NumPy's import would slow the other methods
+        if self._to_step:
+            from sqlnb.follow import stepping  # NumPy's import would slow the other methods
 
-        random.Random(0).shuffle(self._to_step)
-        self._turns.start_small()
-        for batch, size in self._turns.batches(self._to_step, lambda each: each[1]):
-            with self.turn(size) as (store, row):
-                lessons: Scratch[Lesson] = Scratch()
-                keys = [(self._reader.source, id) for id, _ in batch]
-                for lesson in documents.find(store, row, keys).values():
-                    lessons.append(lesson)
-                steps.learn(self._model, store, row, lessons)
+            stepping.take_steps(self._model, self._to_step, self._turns, self.turn)
 
 
 def _count(
     examples: list[Example], settings: Settings, source: str
 ) -> tuple[Tally, dict[str, str]]:
-    """The tally, and by id why some could not be counted."""
+    """The lessons of those that have tokens, and by id why some could not be counted."""
     try:
-        return count_all(examples, settings, source), {}
+        tokenized = list(settings.tokenizer.tokens_of_many([each.text for each in examples]))
+        tally, lessons, counts = Tally(), documents.Counted(), Counts()
+        for example, tokens in zip(examples, tokenized, strict=True):
+            tally.add(example, tokens, settings, source, 1)
+            if lesson := tally.lessons.popitem()[1]:
+                lessons[source, str(example.id)] = lesson
+                counts.add(lesson.labels, tokens, 1)
+        tally.lessons, lessons.counts = lessons, counts
+        return tally, {}
     except InputError as error:
         if len(examples) == 1:
             return Tally(), {str(examples[0].id): str(error)}
     half = len(examples) // 2
     first, problems = _count(examples[:half], settings, source)
     second, more = _count(examples[half:], settings, source)
+    first.lessons = dict(first.lessons)  # without the sum, which a merge would leave behind
     return first.merge(second), problems | more

@@ -64,7 +64,7 @@ class Filler:
         self.around_write: Callable[[Store], AbstractContextManager[None]] = lambda _: nullcontext()
         self.busy: list[str] = []  # the ids of rows that were locked, or changed meanwhile
         self.unanswered: OrderedDict[str, None] = OrderedDict()  # the latest ids, as a set
-        self._left_null = 0
+        self._left_null, self._last_problem = 0, ""
 
     def check_labels(self) -> None:
         """Fail before anything is written if the column cannot hold one of the labels."""
@@ -123,21 +123,29 @@ class Filler:
                 self.unanswered[id] = None
                 if len(self.unanswered) > _MOST_REMEMBERED:
                     self.unanswered.popitem(last=False)
+                continue
+            try:
+                value = self._value(tuple(answer.labels) if self._multilabel else (answer.label,))
+            except InputError as error:  # a label that is new since they were checked
+                self._give_up(id, error)
             else:
-                labels = tuple(answer.labels) if self._multilabel else (answer.label,)
-                yield _Guess(id, row, size, self._value(labels), answer.probability)
+                yield _Guess(id, row, size, value, answer.probability)
 
     def _document(self, id: str, row: Sequence[Any]) -> Document | None:
         try:
             document = self.selected.document(row)
-            if size_of(document) <= MAX_DOCUMENT:
-                return document
-            problem = f"It has more than {MAX_DOCUMENT:,} characters."
+            if size_of(document) > MAX_DOCUMENT:
+                raise InputError(f"It has more than {MAX_DOCUMENT:,} characters.")
         except InputError as error:
-            problem = str(error)
-        _log.warning("The row with id %r gets no answer. %s", id[:50], problem)
+            self._give_up(id, error)
+            return None
+        return document
+
+    def _give_up(self, id: str, error: InputError) -> None:
         self._left_null += 1
-        return None
+        if str(error) != self._last_problem:
+            self._last_problem = str(error)
+            _log.warning("The row with id %r gets no answer. %s", id[:50], error)
 
     def _write(self, store: Store, batch: list[_Guess]) -> list[str]:
         """Gives the ids that it left. It waits for no row, so it cannot deadlock with the app."""

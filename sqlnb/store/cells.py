@@ -20,6 +20,8 @@ def id_of(key: object) -> str:
     >>> id_of(42), id_of(b"abc"), id_of(b"\xff\x00")
     ('42', 'abc', '\\xff00')
     """
+    if type(key) in (int, str):  # most are, and a sync asks twice for every row
+        return str(key)
     if not isinstance(key, bytes | memoryview):
         return as_text(key)
     text = as_text(bytes(key))

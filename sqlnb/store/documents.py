@@ -20,23 +20,33 @@ class Put(NamedTuple):
     taught: list[Lesson]  # those that say something new
 
 
+class Counted(dict[Key, Lesson | None]):
+    """Lessons with the sum of their counts, which then need not be added up under the lock."""
+
+    counts: Counts
+
+
 def put(store: Store, model: ModelRow, lessons: Mapping[Key, Lesson | None]) -> Put:
     """Make each id teach its lesson, or nothing."""
     if not lessons:
         return Put(0, [])
     known = find(store, model, list(lessons))
-    change = Counts()
+    is_counted = isinstance(lessons, Counted)
+    change = lessons.counts if isinstance(lessons, Counted) else Counts()
     written: dict[Key, Lesson] = {}
     forgotten: list[Key] = []
     taught: list[Lesson] = []
     for key, new in lessons.items():
         old = known.get(key)
         if new == old or (new and old and new._replace(date=new.date or old.date) == old):
+            if new and is_counted:
+                change.add_lesson(new, -1)
             continue
         if old:
             change.add_lesson(old, -1)
         if new:
-            change.add_lesson(new, 1)
+            if not is_counted:
+                change.add_lesson(new, 1)
             written[key] = new
             if not old or old[:3] != new[:3]:
                 taught.append(new)
