@@ -1,6 +1,5 @@
 """Score labelled documents as a model would if it had not learned them. Nothing is written."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -10,10 +9,10 @@ import numpy as np
 from sqlnb.learn import steps
 from sqlnb.lessons import Lesson, labels_taught, tokens_json
 from sqlnb.measure import overlap
+from sqlnb.measure.overlap import NOT_HELD, Held
 from sqlnb.measure.sample import Trial
 from sqlnb.model import Model
 from sqlnb.predict import answers, leaning
-from sqlnb.predict.arrays import Array
 from sqlnb.predict.confidence import Scores
 from sqlnb.predict.unlearned import Excerpt
 from sqlnb.settings import Settings
@@ -34,17 +33,6 @@ class Scored(NamedTuple):
     was_learned: bool
 
 
-class _Held(NamedTuple):
-    """How many times over a model holds a document's counts."""
-
-    whole: int
-    cells: Array  # a number for each pair of its tokens and its labels
-    copies: Array  # of each of those
-
-
-_NOTHING = _Held(0, np.zeros(0, np.int64), np.zeros(0))
-
-
 class HeldOut:
     """Some trials, and how many copies of each the model holds."""
 
@@ -52,11 +40,12 @@ class HeldOut:
         self._model, self._trials, compute = model, trials, model.database.compute
         settings = model.settings_of(model.require())
         self._lessons = compute(partial(_lessons, settings, trials))
-        self._held = [_NOTHING] * len(trials)
+        self._held, self._documents = [NOT_HELD] * len(trials), 0.0
         with model.inspecting() as (store, row):
             if not row.vocabulary or not trials:
                 return
             self._excerpt = Excerpt(model, store, model.setup_of(row), self._lessons)
+        self._documents = self._excerpt.labels.all_documents
         self._held = compute(partial(_held, self._excerpt))
 
     def surplus(self, *, wary: bool = False) -> int:
@@ -65,19 +54,16 @@ class HeldOut:
         for lesson, trial in zip(self._lessons, self._trials, strict=True):
             weights[lesson] += trial.weight
         distinct = dict(zip(self._lessons, self._held, strict=True))
-        documents = Counter(max(0, held.whole - weights[x]) for x, held in distinct.items())
-        cells = np.hstack([_NOTHING.cells, *(held.cells for held in distinct.values())])
-        copies = np.hstack([[], *(held.copies - weights[x] for x, held in distinct.items())])
-        of_each = copies[np.unique(cells, return_index=True)[1]].clip(0).astype(np.int64)
+        unexplained = [Held(x.cells, x.copies - weights[lesson]) for lesson, x in distinct.items()]
         return overlap.surplus(
-            documents, Counter(of_each.tolist()), is_learned=all(weights.values()), wary=wary
+            unexplained, self._documents, is_learned=all(weights.values()), wary=wary
         )
 
     def scored(self, surplus: int) -> Iterator[Scored]:
         """Each trial once, with its weight and the `surplus` taken out as far as they are held."""
         learned, new = [], []
         for at, trial in enumerate(self._trials):
-            if weight := min(self._held[at].whole, trial.weight + surplus):
+            if weight := min(int(self._held[at].copies.min()), trial.weight + surplus):
                 self._lessons[at] = self._lessons[at]._replace(weight=weight)
                 learned.append(at)
             else:
@@ -122,7 +108,7 @@ def _lessons(settings: Settings, trials: Sequence[Trial]) -> list[Lesson]:
     ]
 
 
-def _held(excerpt: Excerpt) -> list[_Held]:
+def _held(excerpt: Excerpt) -> list[Held]:
     rows, bags, k = excerpt.rows, excerpt.bags, len(excerpt.labels.names)
     cells = np.arange(len(rows.sizes)).repeat(rows.sizes) * k + rows.label
     order = cells.argsort()
@@ -131,11 +117,12 @@ def _held(excerpt: Excerpt) -> list[_Held]:
     for lesson in range(bags.size):
         entries, own = excerpt.entries(lesson), excerpt.own_labels(lesson)
         if own is None or entries.start == entries.stop:
-            found.append(_NOTHING)
+            found.append(NOT_HELD)
             continue
         wanted = bags.token[entries, None] * k + own
         at = cells.searchsorted(wanted)
         copies = counts[at] * (cells[at] == wanted) // bags.count[entries, None]
-        whole = int(min(copies.min(), excerpt.labels.documents[own].min()))
-        found.append(_Held(whole, wanted.ravel(), copies.ravel()))
+        found.append(
+            Held(wanted.ravel(), np.minimum(copies, excerpt.labels.documents[own]).ravel())
+        )
     return found

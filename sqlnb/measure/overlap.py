@@ -6,49 +6,82 @@ one number of copies. Knows no database.
 """
 
 import math
-from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlnb.predict.arrays import Array
 
 _FEWEST = 10  # distinct documents, to say anything of a set
-_LUCK = 0.15, 0.04  # of a new set that may repeat exactly one learned document; and if wary
+_REPEATS = 0.15, 0.04  # of a new set that may repeat one learned document; and if wary
 _PILES = 3
 
 
-def surplus(
-    documents: Counter[int], cells: Counter[int], *, is_learned: bool, wary: bool = False
-) -> int:
-    """How many times the set was learned, beyond what is known, if it `is_learned` at all.
+class Held(NamedTuple):
+    """How many times over a model holds a document's counts."""
 
-    Both count by the number of copies that the model holds and nothing explains: of the distinct
-    documents, and of their distinct pairs of a token and a label. To be `wary` is to suspect a
-    smaller learned part, as befits a fit: it had better promise too little than too much.
+    cells: Array  # a number for each pair of its tokens and its labels
+    copies: Array  # of each of those
+
+
+NOT_HELD = Held(np.array([-1]), np.array([0]))
+
+
+def surplus(documents: Sequence[Held], most: float, *, is_learned: bool, wary: bool = False) -> int:
+    """How many times distinct documents were learned; how many more, if the set `is_learned`.
+
+    The model has `most` documents in all.
+    To be `wary` is to suspect a smaller learned part: a fit had better promise too little.
     """
-    for pile in sorted(n for n in documents if n and documents[n] >= _FEWEST)[:_PILES]:
-        # Learning a set over again makes multiples, with next to nothing between them.
-        if (is_learned or pile > 1) and cells[pile] < 2 * _at_most(cells[pile + 1]):
-            continue
-        if _stands_out(_around(documents, pile), _around(cells, pile), _LUCK[wary]):
-            return pile + surplus(_less(documents, pile), _less(cells, pile), is_learned=True)
-    return 0
+    if len(documents) < _FEWEST:
+        return 0
+    owner = np.arange(len(documents)).repeat([len(held.cells) for held in documents])
+    copies = np.hstack([held.copies for held in documents])
+    distinct = np.unique(np.hstack([held.cells for held in documents]), return_index=True)[1]
+    whole, times = np.array([held.copies.min() for held in documents]), 0
+    while True:
+        piles, sizes = np.unique(whole[whole > times] - times, return_counts=True)
+        left, is_again = copies - times, is_learned or times > 0
+        for pile in piles[(sizes >= _FEWEST) & (sizes * piles <= 1.25 * most)][:_PILES].tolist():
+            at, next_to = (int((left[distinct] == n).sum()) for n in (pile, pile + 1))
+            # Learning a set over again makes multiples, with next to nothing between them.
+            if (is_again or pile > 1) and at < 2 * _at_most(next_to):
+                continue
+            figures = _around(whole - times, pile), _around(left[distinct], pile)
+            luck = _held_by_luck(owner, left, pile)
+            if _stands_out(*figures, luck, _REPEATS[wary and not is_again]):
+                times += int(pile)
+                break
+        else:
+            return times
 
 
-def _stands_out(documents: tuple[int, int, int], cells: tuple[int, int, int], luck: float) -> bool:
+def _stands_out(
+    documents: tuple[int, int, int], cells: tuple[int, int, int], luck: float, repeats: float
+) -> bool:
     (never, once, twice), (unseen, single, double) = documents, cells
     # Counts that come by chance are a mix of Poisson's, for which single² ≤ 2 · unseen · double.
-    is_most = once > never and single**2 > 2 * _at_most(unseen) * _at_most(double)
-    # Where rare tokens abound, as in any language, few documents are held by luck alone.
-    excess = once - 2 * twice - luck * (never + once)
-    return is_most or (double < 0.8 * single and excess > 2 * math.sqrt(once + 4 * twice))
+    if once > max(never, luck) and single**2 > 2 * _at_most(unseen) * _at_most(double):
+        return True
+    # A part can be told only where rare tokens abound, as they do in any language.
+    excess = once - max(luck, 2 * twice) - repeats * (never + once)
+    return double < 0.8 * single and excess > 2 * math.sqrt(once + 4 * twice)
 
 
-def _around(copies: Counter[int], pile: int) -> tuple[int, int, int]:
+def _held_by_luck(owner: Array, copies: Array, pile: int) -> float:
+    """About how many new documents have no unseen token, judged by those that have one."""
+    unseen, single = np.bincount(owner, copies < pile), np.bincount(owner, copies == pile)
+    is_new = unseen > 0
+    rare = (unseen + single)[is_new]
+    all_seen = (single[is_new].sum() / max((rare - 0.5).sum(), 1)) ** rare
+    return 1.25 * float((all_seen / (1 - all_seen)).sum())
+
+
+def _around(copies: Array, pile: int) -> tuple[int, int, int]:
     """How many have fewer copies, how many exactly so many, and how many up to twice as many."""
-    below = sum(number for n, number in copies.items() if n < pile)
-    above = sum(number for n, number in copies.items() if pile < n <= 2 * pile)
-    return below, copies[pile], above
-
-
-def _less(copies: Counter[int], pile: int) -> Counter[int]:
-    return Counter(max(0, n - pile) for n in copies.elements())
+    below, at, up_to = (int(x.sum()) for x in (copies < pile, copies == pile, copies <= 2 * pile))
+    return below, at, up_to - at - below
 
 
 def _at_most(seen: int) -> float:

@@ -5,7 +5,7 @@ from sklearn.calibration import calibration_curve
 from support import BASE, METHODS, corpus
 
 import sqlnb
-from sqlnb.report import write_report
+from sqlnb.learn import training
 
 TRAINING, HELD_OUT, FRESH = (list(corpus(n, seed=n)) for n in (300, 1500, 1501))
 
@@ -74,20 +74,21 @@ def test_the_figures_are_scikit_learns(trained):
 
 
 def test_cross_validation_never_tests_on_what_it_learned():
-    unique = [(f"only{n}", "ab"[n % 2]) for n in range(20)]
-    assert sqlnb.cross_validate(unique, 4)["standard", "balanced"].accuracy < 0.7
+    unique = [({f"only{n}": 1}, "ab"[n % 2]) for n in range(20)]
+    for found in sqlnb.cross_validate(unique, 4, methods=["balanced", "adaptive"]).values():
+        assert found.coverage == 0
     found = sqlnb.cross_validate(TRAINING, 3, tokenizers=["words", "masked"], methods=["laplace"])
     assert found["words", "laplace"].accuracy > 0.7 > found["masked", "laplace"].accuracy
     assert found["words", "laplace"].documents == len(TRAINING)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_calibrating_helps_on_fresh_documents(db, method):
-    nb = sqlnb.Classifier(db, method=method)
-    nb.train_many(TRAINING[:60], weight=30)  # which makes every method overconfident
+def test_calibrating_helps_on_fresh_documents(sqlite, method):
+    nb = sqlnb.Classifier(sqlite, method=method)
+    training.train_many(nb.model, TRAINING[:60], "", 30)  # which makes every method overconfident
     before = nb.evaluate(FRESH)
     nb.calibrate(HELD_OUT)
-    after = sqlnb.Classifier(db).evaluate(FRESH)
+    after = sqlnb.Classifier(sqlite).evaluate(FRESH)
     assert after.calibration_error < min(before.calibration_error, 0.07)
     assert after.accuracy == before.accuracy
 
@@ -112,22 +113,32 @@ def test_a_stored_threshold_is_applied_until_the_model_is_replaced(trained):
         ([(text, "label0") for text, _ in HELD_OUT], 0.95, "out of reach"),
     ],
 )
-def test_calibrating_says_when_it_cannot(trained, examples, precision, message):
+def test_calibrating_says_when_it_cannot(examples, precision, message):
+    (trained := sqlnb.Classifier(":memory:")).train_many(TRAINING)
     before = trained.info().calibration
     with pytest.raises(sqlnb.InputError, match=message):
         trained.calibrate(examples, precision=precision)
     assert trained.info().calibration == before
 
 
-def test_a_report_is_self_contained_and_escapes_users_text(tmp_path):
-    hostile = '"><script>$title</script>'
-    nb = sqlnb.Classifier(":memory:")
-    nb.train_many(BASE)
-    write_report(
-        nb.evaluate([*BASE, (f"cheap {hostile}", hostile), ("", "ham")]),
-        tmp_path / "r.html",
-        hostile,
-    )
-    page = (tmp_path / "r.html").read_text("utf-8")
-    assert (page.count("<svg"), page.count("<script"), page.count(" src=")) == (2, 0, 0)
-    assert "cheap &quot;&gt;&lt;script&gt;$title" in page
+def test_mistakes_are_the_surest_in_order():
+    (nb := sqlnb.Classifier(":memory:")).train_many(TRAINING)
+    answers = zip(nb.classify_many(text for text, _ in FRESH), FRESH, strict=True)
+    wrong = [
+        (answer.probability, label, answer.label, text)
+        for answer, (text, label) in answers
+        if answer.label != label
+    ]
+    found = nb.evaluate(FRESH, mistakes=None).mistakes
+    assert [(m.probability, m.label, m.predicted, m.text) for m in found] == sorted(wrong)[::-1]
+    assert all(FRESH[m.index] == (m.text, m.label) for m in found)
+    assert nb.evaluate(FRESH).mistakes == found[:20]
+
+
+def test_spellings_are_joined_as_training_joins_them():
+    examples = [("pills", "SPAM"), ("a", "Eggs"), ("b", "eggs"), ("c", "eggs")]
+    (nb := sqlnb.Classifier(":memory:")).train_many(BASE)
+    found = nb.evaluate(examples, ignore_case=True)
+    (crossed,) = sqlnb.cross_validate(examples, 2, ignore_case=True).values()
+    assert list(found.labels) == sorted(nb.train_many(examples, ignore_case=True).labels)
+    assert (list(found.labels), list(crossed.labels)) == (["eggs", "spam"], ["SPAM", "eggs"])
