@@ -6,10 +6,11 @@ import uuid
 import hypothesis
 import pytest
 import sqlalchemy as sa
-from servers import postgres_server
+from servers import postgres_server, unavailable
 from support import BASE, engine_of
 
 import sqlnb
+from sqlnb.text.tokenizers import TOKENIZERS
 
 hypothesis.settings.register_profile(
     "quick",
@@ -26,6 +27,21 @@ hypothesis.settings.load_profile("quick")
 def _no_settings_from_outside(monkeypatch):
     for name in ("SQLNB_DB", "SQLNB_MODEL", "SQLNB_SCHEMA", "SQLNB_TABLE_DB"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def semantic_model():
+    """For a test that needs the model of the tokenizer `semantic`, which comes from the hub."""
+    try:
+        TOKENIZERS["semantic"].tokens("hello")
+    except sqlnb.InputError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(autouse=True)
+def _model_for_a_semantic_parameter(request):
+    if "semantic" in request.node.name.partition("[")[2]:
+        request.getfixturevalue("semantic_model")
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,8 @@ from sqlnb.text import embedding
 from sqlnb.text.meaning import _embedder
 from sqlnb.text.tokenizers import TOKENIZERS
 
+pytestmark = pytest.mark.usefixtures("semantic_model")
+
 SEMANTIC = TOKENIZERS["semantic"]
 TEXTS = [f"parcel {n} is {'very ' * (n % 7) ** 3}late" for n in range(30)]
 
