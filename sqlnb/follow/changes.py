@@ -79,7 +79,7 @@ class ChangeWriter:
         waiting: list[tuple[list[Change], int]] = []  # rows stay here; a worker gets examples
 
         def shares() -> Iterator[list[Example]]:
-            for batch, size in self._turns.batches(changes, Change.size):
+            for batch, size in self._turns.batches(_label_by_label(changes), Change.size):
                 waiting.append((batch, size))
                 yield [change.example for change in batch if change.example]
 
@@ -130,6 +130,12 @@ class ChangeWriter:
             from sqlnb.follow import stepping  # NumPy's import would slow the other methods
 
             stepping.take_steps(self._model, self._to_step, self._turns, self.turn)
+
+
+def _label_by_label(changes: Iterable[Change]) -> Iterator[Change]:
+    """A batch of one label has fewer distinct counts to write than a mixed one."""
+    for run in workers.chunks(changes, Change.size, most=20_000, characters=8_000_000):
+        yield from sorted(run, key=lambda change: str(change.example and change.example.label))
 
 
 def _count(

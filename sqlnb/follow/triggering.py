@@ -10,6 +10,7 @@ from sqlnb.errors import InputError
 from sqlnb.store import notes, revisions, table_names, triggers, triggers_postgres, triggers_sqlite
 from sqlnb.store.connection.database import Database, Location, Store
 from sqlnb.store.connection.urls import check_kind
+from sqlnb.store.quoting import escaped
 from sqlnb.store.table_names import TableName
 from sqlnb.values import check_name
 
@@ -101,9 +102,9 @@ def _dropping(dialect: str, name: TableName) -> list[str]:
 
 def _run(store: Store, statements: list[str]) -> None:
     for statement in statements:
-        store.run(statement.replace(":", r"\:"))
+        store.run(escaped(statement))
 
 
 def _write_out(bind: MockConnection, statements: list[str]) -> None:
     for statement in statements:
-        bind.execute(sa.text(statement.replace(":", r"\:")))
+        bind.execute(sa.text(escaped(statement)))

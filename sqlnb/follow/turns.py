@@ -9,10 +9,10 @@ from sqlnb.store.connection.database import Database, Store
 
 T = TypeVar("T")
 
-_TURN = 0.2  # seconds
-# SQLite does not queue its writers. One that waits looks again after a sleep that grows to
-# 0.1 s, so a shorter gap between our transactions could starve it.
-_LONGEST_GAP = 0.105
+_TURN = {"sqlite": 0.18, "postgresql": 0.25}  # seconds
+# SQLite does not queue its writers. One that has waited so long sleeps up to so long before it
+# looks again, so a shorter gap after our transaction could starve it.
+_SLEEPS = [(0.228, 0.1), (0.128, 0.05), (0.053, 0.025), (0.008, 0.02), (0, 0.005)]
 _FIRST, _LEAST, _MOST = 20_000, 4_000, 4_000_000  # characters in a batch
 _ROW = 50  # what a row costs besides its text, in characters
 
@@ -49,7 +49,8 @@ class Turns:
         start, dialect = begun[0]
         seconds = max(time.monotonic() - start, 1e-3)
         if dialect == "sqlite":
-            self._next = time.monotonic() + min(seconds, _LONGEST_GAP)
+            sleep = next(sleep for waited, sleep in _SLEEPS if seconds >= waited)
+            self._next = time.monotonic() + sleep * 1.1
         if size >= self._size / 4:  # a small one says little
-            fitting = min(size * _TURN / seconds, size * 3, _MOST)
-            self._size = max((fitting + min(fitting, self._size)) / 2, _LEAST)
+            fitting = min(size * _TURN[dialect] / seconds, size * 3, _MOST)
+            self._size = max((fitting + self._size) / 2, _LEAST)

@@ -11,7 +11,7 @@ from sqlnb.errors import InputError
 from sqlnb.store.cells import python_type
 from sqlnb.store.connection.database import Store, to_json
 from sqlnb.store.host_table import HostTable, as_literal
-from sqlnb.store.quoting import quoted
+from sqlnb.store.quoting import escaped, quoted
 
 Answer: TypeAlias = tuple[object, object, float]  # a row's key, its value and its probability
 
@@ -90,8 +90,8 @@ class AnswerColumns:
             )
         )
         changes = ", ".join(f"{quoted(n)} = {cell}" for n, cell in zip(names, cells, strict=True))
-        update = f"UPDATE {table.quoted} AS t SET {changes}".replace(":", r"\:")
-        where = f"t.{quoted(table.id.name)} = {key}".replace(":", r"\:")
+        update = escaped(f"UPDATE {table.quoted} AS t SET {changes}")
+        where = escaped(f"t.{quoted(table.id.name)} = {key}")
         store.run(
             f"{update} FROM {store.sql.elements(':answers')} AS a WHERE {where}",
             answers=to_json([(as_literal(key), *values) for key, *values in answers]),

@@ -12,7 +12,7 @@ from sqlnb.errors import InputError
 from sqlnb.store import table_names
 from sqlnb.store.cells import id_of, key_of, python_type
 from sqlnb.store.connection.database import to_json
-from sqlnb.store.quoting import quoted
+from sqlnb.store.quoting import escaped, quoted
 from sqlnb.values import check_name
 
 Column: TypeAlias = sa.ColumnClause[Any]
@@ -83,36 +83,30 @@ class HostTable:
             select = select.with_for_update(key_share=True, skip_locked=True)
         found: Rows = {}
         for start in range(0, len(ids), PAGE_ROWS):
-            some = self.among(ids[start : start + PAGE_ROWS])
+            some = self._among(ids[start : start + PAGE_ROWS])
             found |= self._rows(connection, select.where(some))
         return {id: found[id] for id in ids if id in found}  # a collation may match others too
 
     def sizes(
         self, connection: sa.Connection, columns: Sequence[Column], ids: Sequence[str]
     ) -> dict[str, int]:
-        select = sa.select(self._readable(self.id), self._size(columns)).where(self.among(ids))
+        select = sa.select(self._readable(self.id), self._size(columns)).where(self._among(ids))
         return {id_of(key): size for key, size in connection.execute(select)}
 
-    def among(self, ids: Iterable[str]) -> Condition:
-        if not self.is_postgres:
-            return self.id.in_(self._sqlite_keys(ids))
-        keys = [as_literal(key) for id in ids if (key := key_of(id, self.key_type)) is not None]
-        type_ = "bigint" if self.key_type is int else self.sql_types[self.id.name]
-        listed = sa.func.json_array_elements_text(sa.text("CAST(CAST(:keys AS text) AS json)"))
-        cast: Column = sa.literal_column(f"CAST(k AS {type_})")
-        array = sa.select(cast).select_from(listed.alias("k")).params(keys=to_json(keys))
-        return self.id == sa.any_(sa.func.array(array.scalar_subquery()))
-
-    def _sqlite_keys(self, ids: Iterable[str]) -> list[object]:
-        """Whatever its column's type, a key may be a number, a text or bytes."""
-        keys: list[object] = []
-        for id in ids:
-            if (number := key_of(id, int)) is not None and self.key_type is int:
-                keys.append(number)
-            else:
-                spellings = id, key_of(id, bytes), key_of(id, float) if number is None else number
-                keys += [key for key in spellings if key is not None]
-        return keys
+    def _among(self, ids: Sequence[str]) -> Condition:
+        keys = [key_of(id, self.key_type) for id in ids]
+        if self.is_postgres:
+            type_ = "bigint" if self.key_type is int else escaped(self.sql_types[self.id.name])
+            listed = "json_array_elements_text(CAST(CAST(:keys AS text) AS json))"
+            among = f"= ANY(ARRAY(SELECT CAST(k AS {type_}) FROM {listed} AS k))"
+            keys = [as_literal(key) for key in keys if key is not None]
+        elif self.key_type is int and None not in keys:
+            among = "IN (SELECT value FROM json_each(:keys))"
+        else:  # whatever its column's type, a key may be a text, bytes or a number
+            spellings = (key_of(id, type_) for id in ids for type_ in (str, bytes, int, float))
+            return self.id.in_([key for key in spellings if key is not None])
+        column = escaped(quoted(self.name.table, self.id.name))
+        return sa.text(f"{column} {among}").bindparams(keys=to_json(keys))
 
     def _select(self, columns: Iterable[Column]) -> sa.Select[Any]:
         cells = (self._readable(c).label(f"cell_{n}") for n, c in enumerate([self.id, *columns]))
@@ -142,7 +136,7 @@ class HostTable:
         return sa.cast(column, sa.Text) if is_padded or isinstance(type_, sa.Enum) else column
 
     def _condition(self, connection: sa.Connection, where: str) -> sa.TextClause:
-        sql = check_name(where, "SQL condition", limit=10**6).replace(":", r"\:")
+        sql = escaped(check_name(where, "SQL condition", limit=10**6))
         condition = sa.text(f"({sql}\n)")
         connection.execute(sa.select(self.id).limit(0))
         try:

@@ -8,3 +8,8 @@ def quoted(*names: str | None) -> str:
 
 def literal(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
+
+
+def escaped(sql: str) -> str:
+    """SQL in which no colon is taken for a parameter."""
+    return sql.replace(":", r"\:")

@@ -30,10 +30,11 @@ INSTALLED = """
 # catches errors, or each statement would use up a subtransaction id.
 _FUNCTION = """
 DECLARE
-    written text; deleted text; can_note boolean; noted bigint; own text;
+    written text; deleted text; inbox oid; can_note boolean; noted bigint; own text;
 BEGIN
     BEGIN
-        can_note := has_table_privilege(%2$L, 'INSERT') AND has_table_privilege(%2$L, 'SELECT');
+        inbox := to_regclass(%2$L);
+        can_note := has_table_privilege(inbox, 'INSERT') AND has_table_privilege(inbox, 'SELECT');
         IF TG_LEVEL = 'ROW' THEN
             written := CASE WHEN TG_OP <> 'DELETE' THEN json_build_array(NEW.%1$I::text) END;
             deleted := CASE WHEN TG_OP <> 'INSERT' THEN json_build_array(OLD.%1$I::text) END;
@@ -64,11 +65,13 @@ BEGIN
     IF octet_length(own) < 8000 THEN
         own := set_config(%4$L, own, true);
     END IF;
-    IF mod(noted, 1000) = 0 THEN
+    -- A small inbox is not even read, which could cost a SERIALIZABLE transaction its commit.
+    IF mod(noted, 1000) = 0 AND pg_relation_size(inbox) > 40 * %3$s THEN
         BEGIN
             WITH trimmed AS (
                 DELETE FROM %2$s WHERE id = ANY(ARRAY(
-                    SELECT id FROM %2$s WHERE id <= noted - %3$s FOR UPDATE SKIP LOCKED))
+                    SELECT id FROM %2$s WHERE id <= noted - %3$s
+                    ORDER BY id LIMIT 3000 FOR UPDATE SKIP LOCKED))
                 RETURNING table_name
             ) INSERT INTO %2$s (table_name) SELECT DISTINCT table_name FROM trimmed;
         EXCEPTION WHEN OTHERS THEN
@@ -76,11 +79,6 @@ BEGIN
     END IF;
     RETURN NULL;
 END"""
-
-_SETTINGS = (
-    "SET search_path = pg_catalog, pg_temp SET enable_seqscan = off "
-    "SET bytea_output = hex SET DateStyle = ISO"
-)
 
 
 def adding(schema: str | None, table: str, key: str, own_schema: str | None) -> list[str]:
@@ -93,18 +91,22 @@ DECLARE
     key text := {literal(key)};
     inbox text := (SELECT format('%s.%I', relnamespace::regnamespace, relname)
                    FROM pg_class WHERE oid = {inbox}::regclass);
-    func text; noted_as text; by_row boolean; event record;
+    func text; noted_as text; spelling text; by_row boolean; event record;
 BEGIN
     -- A statement on a partition does not fire its parent's triggers, nor the other way round.
     SELECT format('%I.%I', nspname, {literal(_function(table))}), nspname || '.' || relname,
            relkind = 'p' OR c.oid IN (SELECT inhrelid FROM pg_inherits)
     INTO func, noted_as, by_row
     FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace WHERE c.oid = followed;
-    EXECUTE format('SELECT %I FROM %s LIMIT 0', key, followed);
+    -- This fails if there is no such column. A setting costs each write, so most keys get none.
+    EXECUTE format('SELECT pg_typeof((SELECT %I FROM %s LIMIT 0))::text', key, followed)
+    INTO spelling;
+    spelling := CASE WHEN spelling !~ '^(integer|bigint|uuid|text|character varying)$'
+                THEN 'SET bytea_output = hex SET DateStyle = ISO' END;
     EXECUTE format(
         'CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER '
-        '{_SETTINGS} '
-        'AS %L', func, format($body${_FUNCTION}$body$, key, inbox, {KEPT}, '{OWN_NOTES}'));
+        'SET search_path = pg_catalog, pg_temp %s AS %L', func, spelling,
+        format($body${_FUNCTION}$body$, key, inbox, {KEPT}, '{OWN_NOTES}'));
     EXECUTE format('REVOKE ALL ON FUNCTION %s() FROM PUBLIC', func);
     EXECUTE format('COMMENT ON FUNCTION %s() IS %L', func, {literal(table)});
     FOR event IN SELECT * FROM (VALUES

@@ -40,7 +40,8 @@ def adding(table: str, key: str) -> list[str]:
         *dropping(table),
         *(
             f"""CREATE TRIGGER {_name(event, table)} AFTER {event.upper()} ON {quoted(table)} BEGIN
-    INSERT INTO sqlnb_changes (table_name, {columns}) VALUES ({literal(table)}, {values});
+    INSERT INTO sqlnb_changes (table_name, {columns})
+    VALUES ({literal(table)}, {values});
 END"""
             for event, (columns, values) in notes.items()
         ),

@@ -1,9 +1,11 @@
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
-from support import BASE, engine_of, execute
+from sqlalchemy.ext.asyncio import create_async_engine
+from support import BASE, async_url, engine_of, execute, run_script
 
 import sqlnb
 from sqlnb.follow.filling import Filler
@@ -169,3 +171,32 @@ def test_pages_are_bounded_by_size(base, db, monkeypatch):
             after = max(key for key, _ in page.values())
     assert [length for page in pages for length in page] == [6 * size for size in sizes]
     assert all(sum(page) <= 1000 or len(page) == 1 for page in pages)
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2", "asyncpg"])
+def test_odd_names_under_each_driver(db, driver):
+    table, key, into = '"a :b ""c"" 1%"', '"k:%s ?"', '"g :x %(y)s"'
+    type_ = "int" if driver == "psycopg" else "uuid"
+    keys = (
+        [1, 2] if type_ == "int" else [f"'{n}{'0' * 7}-0000-0000-0000-{'0' * 12}'" for n in (1, 2)]
+    )
+    run_script(
+        engine_of(db),
+        f"""CREATE TABLE {table} ({key} {type_} PRIMARY KEY, a text, b json, {into} text, p real);
+            INSERT INTO {table} VALUES ({keys[0]}, 'cheap', '"x"'), ({keys[1]}, 'lunch', '"y"')
+        """.replace(" VALUES", f" ({key}, a, b) VALUES"),
+    )
+    name, options = 'a :b "c" 1%', {"id": "k:%s ?", "text": "a"}
+    columns = {"into": "g :x %(y)s", "probability_into": "p"}
+
+    async def main():
+        engine = create_async_engine(async_url(db, driver), poolclass=sa.NullPool)
+        await (nb := sqlnb.AsyncClassifier(engine)).sync(name, label="b", **options)
+        return await nb.classify_table(name, **options, **columns)
+
+    if driver == "asyncpg":
+        done = asyncio.run(main())
+    else:
+        (nb := sqlnb.Classifier(engine_of(db, driver))).sync(name, label="b", **options)
+        done = nb.classify_table(name, **options, **columns)
+    assert (done.filled, sqlnb.Classifier(db).labels()) == (2, {"x": 1, "y": 1})

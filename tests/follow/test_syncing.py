@@ -307,18 +307,18 @@ def test_a_row_is_confirmed_under_the_lock(nb, db, tickets, monkeypatch):
 
 def test_an_interrupted_sync_goes_on_where_it_stopped(nb, db, short_turns, monkeypatch):
     make(db, corpus(100))
-    read = LabelledRows.example
+    read, turn = LabelledRows.reread, iter(range(100))
 
-    def interrupted(self, id, row):
-        if id == "80":
+    def interrupted(*arguments):
+        if next(turn) == 2:
             raise KeyboardInterrupt
-        return read(self, id, row)
+        return read(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(LabelledRows, "example", interrupted)
+        patch.setattr(LabelledRows, "reread", interrupted)
         sync(nb)
     learned, unchanged, _, _ = sync(nb)
-    assert learned + unchanged == 100 and unchanged > 50
+    assert learned + unchanged == 100 and 20 < unchanged < 100
     assert (stored(db), nb.check()) == (rebuilt(db), [])
 
 
