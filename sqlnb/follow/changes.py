@@ -92,6 +92,10 @@ class ChangeWriter:
                     self._apply(store, row, needed, tally)
             self.wordless += tally.skipped
 
+    def forget(self, ids: Iterable[str]) -> None:
+        self._turns.start_small()  # how long these documents are is not known
+        self.write(Change(id, None, None, was_known=True) for id in ids)
+
     @contextmanager
     def turn(self, size: int = 0) -> Iterator[tuple[Store, ModelRow]]:
         model, settings = self._model, self._settings

@@ -15,6 +15,7 @@ from sqlnb.follow.turns import Turns
 from sqlnb.manage import summary
 from sqlnb.model import Model
 from sqlnb.predict import answers
+from sqlnb.store import table_names
 from sqlnb.store.answer_columns import AnswerColumns
 from sqlnb.store.connection.database import Store
 from sqlnb.text.record import Document, size_of
@@ -76,8 +77,11 @@ class Filler:
         table, rows = self.selected.table, self.selected
         roles = {column.name: "field" for column in rows.fields.values()}
         roles |= {table.id.name: "id", **{column.name: "text" for column in rows.texts}}
-        for source in (table.name.source, table.name.table, table.name.qualified):
-            roles[taught_by.get(source, "")] = "label"
+        with rows.database.reading() as store:  # `track` knows a subclass by its base's table
+            bases = dict(table_names.ancestors(store.connection, table.name, table.id.name))
+        for name in (table.name, *bases):
+            for source in (name.source, name.table, name.qualified):
+                roles[taught_by.get(source, "")] = "label"
         if label:
             roles[table.column(label).name] = "label"
         for target in (self._columns.label, self._columns.probability):

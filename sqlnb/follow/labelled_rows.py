@@ -21,6 +21,8 @@ from sqlnb.values import as_moment, check_name
 class LabelledRows:
     """A `Reader` whose rows end in their date, if they have one, and their label."""
 
+    label_column = None  # `_record` stores it, under the table's name whatever the source
+
     def __init__(
         self, model: Model, selection: Selection, label: str, date: str | None, source: str | None
     ) -> None:
@@ -29,7 +31,7 @@ class LabelledRows:
         self._model, self._multilabel = model, settings.multilabel
         self.selected = SelectedRows(model, selection, settings.fields)
         table = self.selected.table
-        self.label_column: str = table.column(label).name
+        self._label = table.column(label).name
         self._extra = [*map(table.column, [date] if date else []), table.column(label)]
         self._is_dated, self._has_label = bool(date), self._extra[-1].is_not(None)
         self._origin = Origin(self._other_database(), table.name.schema, table.name.table)
@@ -48,7 +50,7 @@ class LabelledRows:
         ids: Sequence[str] | None = None,
     ) -> Synced:
         """Of the whole table, or of these rows."""
-        at_first = self._record_origin if ids is None else None
+        at_first = self._record if ids is None else None
         job = Sync(self._model, self, precision, allow_empty, ids=ids, at_first=at_first)
         job.learn(self.selected.pages(self._extra, self._has_label, ids), executor)
         done = job.finish()
@@ -83,7 +85,8 @@ class LabelledRows:
         name, own = self.selected.database.query(origins.database_name), self._model.database
         return "" if own.exists() and own.query(origins.database_name) == name else name
 
-    def _record_origin(self, store: Store, row: ModelRow) -> None:
+    def _record(self, store: Store, row: ModelRow) -> None:
+        row.label_columns[self.selected.table.name.source] = self._label
         origins.record(store, row, self.source, self._origin)
 
     def _choose_source(self, store: Store, row: ModelRow) -> None:
@@ -91,7 +94,7 @@ class LabelledRows:
         name, known = self.selected.table.name, origins.by_source(store, row)
         if known.get(name.table) == self._origin:  # it was on the search path then
             self.source = name.table
-        elif self.source not in row.label_columns and (parent := self._tracked_parent(store, row)):
+        elif parent := self._tracked_parent(store, row):
             self._parent, self.source = parent, parent.name.source
             return
         if before := self._other_origin(store, row, known.get(self.source)):
@@ -117,9 +120,11 @@ class LabelledRows:
     def _tracked_parent(self, store: Store, row: ModelRow) -> HostTable | None:
         """Under joined inheritance, `track` stores a subclass's rows under its base's table."""
         table = self.selected.table
+        if documents.has_source(store, row, self.source):
+            return None
         with self.selected.beside(store) as its:
             for name, key in table_names.ancestors(its.connection, table.name, table.id.name):
-                if row.label_columns.get(name.source) == self.label_column:
+                if row.label_columns.get(name.source) == self._label:
                     parent = HostTable(its.connection, name.source, key, None)
-                    return None if self.label_column in parent.types else parent
+                    return None if self._label in parent.types else parent
         return None

@@ -10,7 +10,7 @@ from sqlnb.errors import InputError
 from sqlnb.follow.changes import OUT_OF_SIGHT, Change, ChangeWriter, Reader
 from sqlnb.follow.fingerprints import Fingerprints
 from sqlnb.learn import pending
-from sqlnb.measure.self_calibration import keep_up
+from sqlnb.measure.self_calibration import check_precision, keep_up
 from sqlnb.model import Model
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
@@ -50,9 +50,13 @@ class Sync:
         """With `ids`, the pass covers only those. `at_first` joins its first write."""
         self._model, self._source, self._precision = model, reader.source, precision
         self._is_whole = ids is None
-        if self._is_whole and pending.concerns(model):
-            with pending.locked(model) as (store, locked):  # which learns what is pending
-                pending.discard_stuck(store, locked, reader.source)
+        check_precision(precision)
+        if pending.concerns(model):
+            # Whoever is writing an older state of a row, or has left it pending, goes first.
+            # Otherwise a row that has since been changed back would look unchanged.
+            with pending.locked(model) as (store, locked):
+                if self._is_whole:
+                    pending.discard_stuck(store, locked, reader.source)
         row = model.find()
         self._writer = ChangeWriter(model, reader, model.settings_of(row), at_first)
         self._unseen = Fingerprints(model, row, reader.source, ids)
@@ -91,7 +95,7 @@ class Sync:
                 "documents from it would be forgotten. Check `where`, and what this role may see. "
                 "If there really are none, pass allow_empty=True or --allow-empty."
             )
-        writer.write(Change(id, None, None, was_known=True) for id in self._unseen)
+        writer.forget(self._unseen)
         writer.take_steps()
         if self._is_whole and not writer.has_written:
             with writer.turn():

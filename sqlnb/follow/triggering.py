@@ -52,14 +52,15 @@ def drop_triggers(db: Location, table: str, *, schema: str | None = None) -> Non
 
 
 def script(db: Location, table: str, *, id: str | None, schema: str | None, drop: bool) -> str:
-    """The SQL of `add_triggers` or `drop_triggers`. The table need not exist yet."""
+    """The SQL of `add_triggers` or `drop_triggers`. Connects only to look up the key."""
     database, name = Database(db, schema), _as_named(table)
     assert database.url
     dialect = database.url.get_backend_name()
-    if database.url.database and database.exists():
+    if database.url.database and database.exists() and not (id or drop):
         with closing(database), database.reading() as store:
             if sa.inspect(store.connection).has_table(name.table, name.schema):
-                id = _key_of(store.connection, name, id)
+                found = table_names.find(store.connection, table)
+                name, id = name._replace(table=found.table), _key_of(store.connection, found, None)
     statements = _dropping(dialect, name) if drop else _adding(dialect, name, id or "id", schema)
     return "".join(f"{statement};\n\n" for statement in statements)[:-1]
 

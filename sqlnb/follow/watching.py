@@ -10,7 +10,7 @@ from itertools import islice
 from threading import Event
 from typing import NamedTuple, TypeAlias
 
-from sqlnb.errors import BusyError, DatabaseError, InputError
+from sqlnb.errors import BusyError, DatabaseError, InputError, NoModelError
 from sqlnb.follow.filling import Filled, Filler
 from sqlnb.follow.labelled_rows import LabelledRows
 from sqlnb.follow.selection import Selection
@@ -59,7 +59,7 @@ def watch(model: Model, plan: Plan, stop: Event | None, report: Report | None) -
                 watcher.open()  # the table may have been altered
             is_reachable = True
             done = watcher.look()
-        except DatabaseError as error:
+        except (DatabaseError, NoModelError) as error:
             failures += is_reachable and not isinstance(error, BusyError)
             if failures > _MOST_FAILURES:
                 raise
@@ -115,8 +115,9 @@ class _Watcher:
         if is_due:
             self._inspect_triggers()
         if is_due or noted:
-            row = self._model.find()  # it may have been dropped or replaced
-            self._must_read_all |= row is None or self._rows.source not in row.label_columns
+            # It may have been dropped or replaced.
+            row, source = self._model.find(), self._rows.selected.table.name.source
+            self._must_read_all |= row is None or source not in row.label_columns
         if self._must_read_all or noted.everything:
             done = self._read_all()
         elif noted or (is_due and self._filler and self._filler.busy):

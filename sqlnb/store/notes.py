@@ -66,7 +66,7 @@ def take(database: Database, follower: Follower) -> Noted:
                 ON CONFLICT DO NOTHING""",
             **follower.parameters(),
         )
-        while _deal(store) and not _unread(store, follower):
+        while _deal(store) == _AT_ONCE and not _unread(store, follower):
             pass  # so far, all were for others
         _drop_stragglers(store)
         return _unread(store, follower)
@@ -81,17 +81,16 @@ def clear(store: Store, noted: Noted) -> int:
     return len(store.run(statement, numbers=to_json([[n] for n in noted.numbers])))
 
 
-def claim(store: Store, follower: Follower, *, after: int = 0) -> Noted:
+def claim(store: Store, follower: Follower) -> Noted:
     """What the open transaction has noted, which `take` will then leave out for this follower.
 
-    On SQLite, where no other can be writing, that is all in the inbox past the note `after`.
+    On SQLite, where no other can be writing, that is all in the inbox.
     """
     changes, found = _tables(store)[0], []
     if store.sql.name == "sqlite":
         rows = store.run(
             f"""UPDATE {changes} AS c SET claimed = claimed || :tag
-                WHERE id > :after AND {_IS_UNCLAIMED} RETURNING id, deleted, written""",
-            after=after,
+                WHERE {_IS_UNCLAIMED} RETURNING id, deleted, written""",
             **follower.parameters(),
         )
         for _, deleted, written in sorted(map(tuple, rows)):
@@ -117,9 +116,10 @@ def claim(store: Store, follower: Follower, *, after: int = 0) -> Noted:
 @contextmanager
 def unnoticed(store: Store, follower: Follower) -> Iterator[None]:
     """For a follower's own transaction: what it writes in here is no news to it."""
-    last = store.value(f"SELECT max(id) FROM {_tables(store)[0]}")
+    while store.sql.name == "sqlite" and _deal(store):
+        pass  # or the app's notes would be claimed too
     yield
-    claim(store, follower, after=last or 0)
+    claim(store, follower)
 
 
 def add(store: Store, follower: Follower, ids: Iterable[str | None]) -> None:

@@ -36,16 +36,16 @@ BEGIN
         inbox := to_regclass(%2$L);
         can_note := has_table_privilege(inbox, 'INSERT') AND has_table_privilege(inbox, 'SELECT');
         IF TG_LEVEL = 'ROW' THEN
-            written := CASE WHEN TG_OP <> 'DELETE' THEN json_build_array(NEW.%1$I::text) END;
-            deleted := CASE WHEN TG_OP <> 'INSERT' THEN json_build_array(OLD.%1$I::text) END;
+            written := CASE WHEN TG_OP <> 'DELETE' THEN json_build_array(concat(NEW.%1$I)) END;
+            deleted := CASE WHEN TG_OP <> 'INSERT' THEN json_build_array(concat(OLD.%1$I)) END;
         ELSIF TG_OP <> 'TRUNCATE' THEN
             IF TG_OP <> 'DELETE' THEN
                 SELECT json_agg(r.k), count(*) INTO written, noted
-                FROM (SELECT n.%1$I::text AS k FROM new_rows AS n LIMIT %3$s) AS r;
+                FROM (SELECT concat(n.%1$I) AS k FROM new_rows AS n LIMIT %3$s) AS r;
             END IF;
             IF TG_OP <> 'INSERT' THEN
                 SELECT json_agg(r.k), count(*) INTO deleted, noted
-                FROM (SELECT o.%1$I::text AS k FROM old_rows AS o LIMIT %3$s) AS r;
+                FROM (SELECT concat(o.%1$I) AS k FROM old_rows AS o LIMIT %3$s) AS r;
             END IF;
             IF noted = 0 THEN
                 RETURN NULL;

@@ -32,6 +32,8 @@ def adding(table: str, key: str) -> list[str]:
         "delete": ("deleted", old),
     }
     return [
+        # SQLite would accept a trigger on a column that is not there, and then fail every write.
+        f"SELECT {quoted(table, key)} FROM {quoted(table)} LIMIT 0",
         # Without it every write to the table would fail, and a script may be run at any time.
         """CREATE TABLE IF NOT EXISTS sqlnb_changes (
     id INTEGER NOT NULL PRIMARY KEY, table_name TEXT NOT NULL,

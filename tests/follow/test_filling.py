@@ -57,6 +57,12 @@ def test_a_label_is_not_spread_over_an_array(postgres):
         nb.classify_table("t", text="body", into="tags")
 
 
+def test_nor_when_its_ids_are_stored_under_another_source(nb, tickets):
+    nb.sync("tickets", text="body", label="team", source="help")
+    with pytest.raises(sqlnb.InputError, match="label column"):
+        nb.classify_table("tickets", text="body", into="team")
+
+
 def test_the_probability_goes_beside_the_answer(nb, db, tickets):
     sync(nb)
     nb.classify_table("tickets", text="body", into="guess", probability_into="sureness")

@@ -238,7 +238,9 @@ def test_a_subclasss_table_shares_the_source_that_track_gave_it(nb, db):
     examples = [(*BASE[0], 0), ("of another subclass", "ham", 1), ("deleted", "ham", 2)]
     nb.train_many(examples, source="items")
     execute(db, "UPDATE sqlnb_models SET label_columns = :it", it='{"items": "team"}')
-    assert sync(nb) == (0, 1, 1, 0)
+    with pytest.raises(sqlnb.InputError, match="label column"):
+        nb.classify_table("tickets", text="body", into="team")
+    assert [sync(nb), sync(nb)] == [(0, 1, 1, 0), (0, 1, 0, 0)]
     assert nb.labels() == {"ham": 1, "spam": 1}
 
 

@@ -106,6 +106,7 @@ def test_serializable_transactions_claim_side_by_side(postgres):
         (sa.LargeBinary, b"\xff\0", "\\xff00"),
         (sa.LargeBinary, b"abc", "abc"),
         (sa.Text, 'it\'s "007"', 'it\'s "007"'),
+        (sa.CHAR(3), "ab ", "ab "),
         (sa.Numeric(9, 2), Decimal("12.00"), "12"),
         (sa.Uuid, uuid.UUID(int=10), "0" * 31 + "a"),
     ],
@@ -189,6 +190,22 @@ def test_on_sqlite_the_script_may_come_before_the_tables(sqlite):
     execute(sqlite, "INSERT INTO t VALUES (1)")
     sqlnb.upgrade(sqlite)
     assert count(sqlite, "changes") == 1
+
+
+def test_a_script_with_the_wrong_key_stops_before_it_does_harm(db, engine, tickets):
+    sqlnb.upgrade(db)
+    with pytest.raises(engine.dialect.loaded_dbapi.Error, match="nope"):
+        run_script(engine, script(db, "tickets", id="nope", schema=None, drop=False))
+    execute(db, "DELETE FROM tickets")
+
+
+def test_a_followers_own_writes_hide_none_of_the_apps(db, reader):
+    other = Reader(db, "other")
+    execute(db, "DELETE FROM tickets WHERE id = 1")
+    with reader.database.writing() as store, notes.unnoticed(store, reader.follower):
+        store.run("UPDATE tickets SET guess = 'x' WHERE id = 2")
+        notes.add(store, reader.follower, ["9"])
+    assert (reader.take(), other.take()) == ((["9"], ["1"]), (["2"], ["1"]))
 
 
 def test_under_alembics_offline_mode(db, engine, tickets):

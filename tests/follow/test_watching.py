@@ -139,6 +139,24 @@ def test_two_watchers_that_are_killed_at_any_moment(db, noted):
     assert sqlnb.Classifier(db).check() == []
 
 
+def test_a_row_that_is_changed_back_while_another_writes_its_edit(postgres):
+    execute(
+        postgres,
+        "CREATE TABLE tickets (id int PRIMARY KEY, body text, team text)",
+        "INSERT INTO tickets VALUES (1, 'card', 'a')",
+    )
+    sqlnb.add_triggers(postgres, "tickets")
+    is_waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND "
+    is_waiting += "wait_event_type = 'Lock'"
+    with thread(postgres, into=None) as rounds, engine_of(postgres).connect() as other:
+        sqlnb.Classifier(other).train("card", "edited", id=1, source="tickets")
+        execute(postgres, "UPDATE tickets SET team = 'a'")
+        wait_until(lambda: not rounds.empty() or execute(postgres, is_waiting))
+        other.commit()
+        rounds.get(timeout=30)
+    assert labels(postgres) == {"a": 1}
+
+
 def test_a_restart_of_the_server(caplog):
     with postgres_server() as db:
         execute(db, "CREATE TABLE tickets (id int PRIMARY KEY, body text, team text, guess text)")
