@@ -4,7 +4,6 @@ The text is kept as it is: which tokenizer the model has cannot be asked without
 tables in the host's transaction.
 """
 
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ import orjson
 from sqlnb.settings import Wishes
 from sqlnb.store.catalog import stamp
 from sqlnb.store.connection.database import to_json
-from sqlnb.text.example import Example
+from sqlnb.text.example import Example, check_example, label_of_cell
 from sqlnb.text.record import as_stored, from_stored
 from sqlnb.values import as_moment
 
@@ -27,13 +26,13 @@ class Deferred(NamedTuple):
     written: datetime
 
 
-def write(model: str, example: Example, wishes: Wishes, marks: dict[str, str]) -> str:
+def write(example: Example, wishes: Wishes, marks: dict[str, str]) -> str:
     return to_json(
         {
             "document": as_stored(example.text),
             "label": example.label,
             "date": example.date and stamp(example.date),
-            "wishes": replace(wishes, base=None) if wishes.base == model else wishes,
+            "wishes": wishes,
             "marks": marks,
             "written": stamp(),
         }
@@ -48,3 +47,9 @@ def read(lesson: str, id: str) -> Deferred | None:
     example = Example(from_stored(found["document"]), found["label"], id, date)
     wishes = Wishes(**found["wishes"])
     return Deferred(example, wishes, found["marks"], as_moment(found["written"]))
+
+
+def labelled(example: Example, multilabel: bool) -> Example | None:
+    """The example with the label in its cell, checked. None if a model of this kind finds none."""
+    label = label_of_cell(example.label, multilabel)
+    return None if label is None else check_example(example._replace(label=label))

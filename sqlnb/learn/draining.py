@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from copy import deepcopy
+from copy import copy
 from functools import partial
 
 from sqlnb.errors import BusyError, Error, InputError
@@ -13,10 +13,10 @@ from sqlnb.model import Model
 from sqlnb.settings import Settings
 from sqlnb.store import pending_table
 from sqlnb.store.catalog import ModelRow
-from sqlnb.store.connection import failures, transactions
+from sqlnb.store.connection import failures
 from sqlnb.store.connection.database import Store
 from sqlnb.store.pending_table import Entry
-from sqlnb.text.example import Example, check_example, label_of_cell
+from sqlnb.text.example import Example
 
 _log = logging.getLogger("sqlnb")
 _WORTH_A_THREAD = 20_000  # characters
@@ -66,7 +66,8 @@ def _isolate(
 
 def _failure_of(model: Model, store: Store, row: ModelRow, entries: list[Entry]) -> str | None:
     """Learn all of these, or leave all as it was and say why."""
-    before, savepoint = deepcopy(vars(row)), transactions.begin(store, "write", borrowed=True)
+    failure, before = None, {name: copy(value) for name, value in vars(row).items()}
+    store.run("SAVEPOINT sqlnb_lessons")
     try:
         _learn(model, store, row, entries)
     except Exception as error:
@@ -75,11 +76,11 @@ def _failure_of(model: Model, store: Store, row: ModelRow, entries: list[Entry])
             told = failures.explain(error, str(model.database), connected=True, borrowed=True)
         if isinstance(told, BusyError):  # no fault of the lesson's
             raise
-        savepoint.undo(store)
+        store.run("ROLLBACK TO sqlnb_lessons")
         vars(row).update(before)
-        return str(told)
-    savepoint.finish(store)
-    return None
+        failure = str(told)
+    store.run("RELEASE sqlnb_lessons")
+    return failure
 
 
 def _learn(model: Model, store: Store, row: ModelRow, entries: list[Entry]) -> None:
@@ -101,8 +102,7 @@ def _learn(model: Model, store: Store, row: ModelRow, entries: list[Entry]) -> N
 
 def _labelled(example: Example, settings: Settings) -> Example | None:
     try:
-        label = label_of_cell(example.label, settings.multilabel)
-        return None if label is None else check_example(example._replace(label=label))
+        return deferred.labelled(example, settings.multilabel)
     except InputError as error:
         _log.warning("Row %r teaches nothing: %s", example.id, error)
         return None

@@ -41,7 +41,7 @@ def locked(
             yield store, row
     finally:
         if store and store.sql.name != "sqlite":  # where nobody commits while the lock is held
-            look = partial(_look_again, model.name)
+            look = partial(look_again, model.name)
             afterwards.call(model.database, store, model.name, look)
 
 
@@ -60,7 +60,7 @@ def catch_up(model: Model) -> ModelRow | None:
         learned = found[1] if found else learned
         return bool(found)
 
-    take_turns(model.database, turn, partial(pending_table.oldest, model=model.name))
+    take_turns(model.database, turn, partial(_oldest, model.database, model.name))
     return learned
 
 
@@ -72,9 +72,7 @@ def catch_up_inside(model: Model) -> ModelRow | None:
     return found[1] if found else None
 
 
-def take_turns(
-    database: Database, turn: Callable[[], bool], oldest: Callable[[Store], object]
-) -> None:
+def take_turns(database: Database, turn: Callable[[], bool], oldest: Callable[[], object]) -> None:
     """Work on a queue until it is empty or another has taken over, as a `turn` that fails shows.
 
     Under a steady stream the queue is never empty, so we stand back between turns. If its oldest
@@ -82,22 +80,27 @@ def take_turns(
     """
     try:
         for turns in count():
-            if not turn() or (first := database.query(oldest)) is None:
+            if not turn() or (first := oldest()) is None:
                 return
             if turns:
                 database.pause(min(turns / 500, _LONGEST_PAUSE))
-                if database.query(oldest) != first:
+                if oldest() != first:
                     return
     except BusyError:
         pass  # its turn, or a later writer's
 
 
-def _look_again(name: str, database: Database) -> None:
+def look_again(name: str, database: Database) -> None:
+    """For whoever has just let go of the model's lock."""
     try:
-        if database.query(partial(pending_table.oldest, model=name)) is not None:
+        if _oldest(database, name) is not None:
             catch_up(Model(database, name))
     except Error as error:  # the caller's own work is done, or has an error of its own
         _log.warning("Model %r may have lessons left pending. %s", name, error)
+
+
+def _oldest(database: Database, name: str) -> int | None:
+    return database.query(partial(pending_table.oldest, model=name))
 
 
 def concerns(model: Model) -> bool:

@@ -1,58 +1,47 @@
-"""Let an ORM class teach a model in the commit that changes its rows."""
+"""Let a class of SQLAlchemy's ORM teach a model as its rows are committed."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapper, RelationshipProperty
+from sqlalchemy.orm import Mapper
 
 from sqlnb.errors import InputError
-from sqlnb.methods import check_method
-from sqlnb.orm.events import listen
-from sqlnb.orm.tracker import Getter, Tracker
-from sqlnb.text.tokenizers import tokenizer_named
-from sqlnb.values import check_name
+from sqlnb.follow.recipe import Fields, Getter, Recipe
+from sqlnb.orm import events, registry
+from sqlnb.orm.rows import MappedClass
+from sqlnb.orm.tracker import Tracker
+from sqlnb.settings import Wishes
 
 
 def track(
     cls: type,
     *,
     model: str | Callable[[Any], object] = "default",
-    text: Getter | Sequence[str],
+    text: Getter | Sequence[Getter],
     label: Getter,
+    fields: Fields | None = None,
     when: Getter | None = None,
     date: Getter | None = None,
+    precision: float | None = None,
     tokenizer: str | None = None,
     method: str | None = None,
+    multilabel: bool | None = None,
+    base: str | None = None,
     schema: str | None = None,
-) -> None:
+) -> Tracker:
     """Keep a model in step with the rows of a mapped class, in every Session, sync or async.
 
-    `text`, `label`, `when` and `date` each name an attribute or are a function of the row.
-    `model` is a name, or a function of the row that gives one. A row teaches while it has a
-    label and `when` is true of it.
+    `text`, `label`, `when` and `date` each name an attribute, such as "body" or "tags.name", or
+    are a function of the row. `model` is a name, or a function of the row that gives one. A row
+    teaches while it has a label and `when` is true of it.
     """
     mapper: object = sa.inspect(cls, raiseerr=False)
     if not isinstance(mapper, Mapper) or len(mapper.primary_key) != 1:
         raise InputError("track needs a mapped class whose primary key is one column.")
-    texts: list[Any] = list(text) if isinstance(text, list | tuple) and text else [text]
-    for getter in (*texts, label, *(given for given in (when, date) if given is not None)):
-        _check_getter(mapper, getter, may_be_related=getter is when)
-    if not callable(model):
-        check_name(model, "model name")
-    tokenizer = tokenizer and tokenizer_named(tokenizer).name
-    method = method and check_method(method)
-    listen(Tracker(mapper, model, texts, label, when, date, tokenizer, method, schema))
-
-
-def _check_getter(mapper: Mapper[Any], getter: object, *, may_be_related: bool) -> None:
-    if callable(getter):
-        return
-    if not isinstance(getter, str):
-        raise InputError(f"Give an attribute's name or a function, not {type(getter).__name__}.")
-    if inspect.getattr_static(mapper.class_, getter, None) is None:  # would run a hybrid
-        raise InputError(f"{mapper.class_.__name__} has no attribute {getter!r}.")
-    mapped = mapper.get_property(getter) if mapper.has_property(getter) else None
-    if isinstance(mapped, RelationshipProperty) and not may_be_related:
-        raise InputError(f"{getter!r} is a relationship; name its column, or give a function.")
+    wishes = Wishes(tokenizer, method, multilabel, base)
+    recipe = Recipe.checked(model, text, fields, label, when, date, wishes, precision)
+    mapped = MappedClass(mapper, recipe)
+    table = registry.add(mapped, schema)
+    events.listen(table, mapped)
+    return Tracker(table, mapped)

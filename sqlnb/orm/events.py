@@ -1,149 +1,176 @@
-"""When tracked rows are learned.
+"""Hear what Sessions write, and when they commit.
 
-A flush only notes which rows it touched. Just before the commit they are read back and learned,
-models in name order. So the model's lock is the last one taken, which rules out deadlocks with
-the app's own rows, and whatever a savepoint rolled back is simply not there to be read.
+A statement only notes the rows that it touches. They are read back when the connection is about
+to commit, so whatever a savepoint rolled back is simply not there to be read.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session, SessionTransaction, object_session
+from sqlalchemy.orm import ORMExecuteState, Session, SessionTransaction, object_session
 
-from sqlnb.learn import writing
-from sqlnb.learn.tally import Tally
-from sqlnb.model import Model
-from sqlnb.orm.tracker import Tracker, forgiving
-from sqlnb.settings import Wishes
-from sqlnb.store.connection.database import Database
-from sqlnb.text.example import Example
-from sqlnb.values import check_id
+from sqlnb.follow.tracked import TrackedTable
+from sqlnb.orm import registry
+from sqlnb.orm.rows import MappedClass, id_of
+from sqlnb.orm.writes import Writes, is_inside
 
-_KEY = "sqlnb"  # in Session.info
+_KEY = "sqlnb"  # in Session.info: the connections of its transaction
+_writes: WeakKeyDictionary[sa.Connection, Writes] = WeakKeyDictionary()
 
 
-@dataclass
-class _Pending:
-    # By tracker and primary key, the models that the row may have taught before.
-    rows: dict[Tracker, dict[Any, set[str]]] = field(default_factory=dict)
-    savepoint: SessionTransaction | None = None
-    is_committing: bool = False
-
-
-@dataclass
-class _Change:
-    """What a commit does to one model, through however many trackers."""
-
-    forgotten: list[tuple[str, str]] = field(default_factory=list)
-    learned: list[tuple[str, Example]] = field(default_factory=list)
-    trackers: list[Tracker] = field(default_factory=list)
-
-
-def listen(tracker: Tracker) -> None:
-    for listener in (before_insert, after_insert, before_update, after_update, before_delete):
-        cls = tracker.mapper.class_
-        sa.event.listen(cls, listener.__name__, partial(listener, tracker), propagate=True)
-    for hook in (before_commit, after_flush_postexec, after_transaction_end):
-        if not sa.event.contains(Session, hook.__name__, hook):
+def listen(tracked: TrackedTable, mapped: MappedClass) -> None:
+    hook: Any
+    base = mapped.mapper.base_mapper.class_
+    sa.event.listen(base, "after_insert", partial(after_insert, tracked), propagate=True)
+    if not sa.event.contains(base, "before_insert", before_insert):
+        sa.event.listen(base, "before_insert", before_insert, propagate=True)
+        for name in ("before_update", "before_delete"):
+            sa.event.listen(base, name, _join_by_row, propagate=True)
+    if not sa.event.contains(Session, "after_begin", after_begin):
+        for hook in (
+            after_begin,
+            do_orm_execute,
+            after_flush_postexec,
+            after_commit,
+            after_transaction_end,
+        ):
             sa.event.listen(Session, hook.__name__, hook)
+        sa.event.listen(sa.Engine, "before_execute", before_execute, retval=True)
+        sa.event.listen(sa.Engine, "prepare_twophase", commit)
+        for hook in (after_execute, after_cursor_execute, commit, rollback):
+            sa.event.listen(sa.Engine, hook.__name__, hook)
+        for hook in (savepoint, release_savepoint, rollback_savepoint):
+            sa.event.listen(sa.Engine, hook.__name__, hook)
 
 
-def before_insert(tracker: Tracker, mapper: Any, connection: sa.Connection, row: Any) -> None:
-    # Deleting a row and adding one with its key become one UPDATE, with no event for the delete.
+def _join(session: Session, connection: sa.Connection) -> Writes:
+    session.info.setdefault(_KEY, set()).add(connection)
+    return _writes.get(connection) or _writes.setdefault(connection, Writes())
+
+
+def _of(connection: sa.Connection) -> Writes | None:
+    writes = _writes.get(connection)
+    return writes if writes and not writes.is_own_work else None
+
+
+def _join_by_row(_mapper: Any, connection: sa.Connection, row: object) -> Writes:
+    """Its Session may have begun before `track` was called."""
     session = object_session(row)
-    if session is not None and mapper.identity_key_from_instance(row) in session.identity_map:
-        before_delete(tracker, mapper, connection, row)
+    assert session is not None
+    return _join(session, connection)
 
 
-def after_insert(tracker: Tracker, _mapper: Any, _connection: sa.Connection, row: Any) -> None:
-    _note(tracker, row, tracker.key(row))
+def after_begin(session: Session, _: SessionTransaction, connection: sa.Connection) -> None:
+    _join(session, connection)
 
 
-def before_update(tracker: Tracker, mapper: Any, connection: sa.Connection, row: Any) -> None:
-    if tracker.may_have_changed(row):  # perhaps its key, or the model that it belongs to
-        before_delete(tracker, mapper, connection, row)
+def before_insert(mapper: Any, connection: sa.Connection, row: object) -> None:
+    _join_by_row(mapper, connection, row).is_flushing_inserts = True
 
 
-def after_update(tracker: Tracker, mapper: Any, connection: sa.Connection, row: Any) -> None:
-    if tracker.may_have_changed(row):
-        after_insert(tracker, mapper, connection, row)
+def after_insert(tracked: TrackedTable, mapper: Any, connection: sa.Connection, row: Any) -> None:
+    writes = _writes[connection]
+    writes.is_flushing_inserts = False
+    (key,) = mapper.primary_key_from_instance(row)
+    writes.of(tracked).inserted[id_of(key, mapper.primary_key[0], connection.dialect)] = row
 
 
-def before_delete(tracker: Tracker, _mapper: Any, connection: sa.Connection, row: Any) -> None:
-    (key,) = sa.inspect(row).identity or [tracker.key(row)]
-    if model := tracker.stored_model(connection, key):
-        _note(tracker, row, key).add(model)
+def before_execute(
+    connection: sa.Connection, clause: Any, many: Any, one: Any, _options: object
+) -> tuple[Any, Any, Any]:
+    if writes := _of(connection):
+        clause = writes.before(connection, clause, many or [one])
+    return clause, many, one
 
 
-def before_commit(session: Session) -> None:
-    pending = _pending(session)
-    savepoint = session.get_nested_transaction()
-    # Releasing a savepoint is announced once; committing with it still open, twice.
-    if savepoint and savepoint is not pending.savepoint:
-        pending.savepoint = savepoint
-        return
-    session.flush()
-    pending.is_committing = True
-    _learn(session, pending)
+def after_execute(connection: sa.Connection, *arguments: Any) -> None:
+    if writes := _of(connection):
+        writes.after(connection, arguments[-1])
+
+
+def do_orm_execute(state: ORMExecuteState) -> sa.Result[Any] | None:
+    """An INSERT with a RETURNING of the app's also returns the keys, which the app never sees."""
+    if state.is_relationship_load and state.execution_options.get("yield_per"):
+        state.update_execution_options(yield_per=None)  # any hook makes SQLAlchemy 2.0 pass it on
+    insert: Any = state.statement
+    if not (state.is_insert and registry.may_concern(insert) and insert.exported_columns):
+        return None
+    parts = [part for part in registry.parts_in(insert.table) if part.to_keys is None]
+    if not parts or (state.bind_mapper and len(state.bind_mapper.tables) > 1):
+        return None  # with joined inheritance, the last table's INSERT is given the keys
+    keys = (part.column.label(None) for part in parts)
+    frozen = state.invoke_statement(insert.returning(*keys)).freeze()
+    connection = state.session.connection(dict(state.bind_arguments))
+    width = len(frozen().keys()) - len(parts)
+    for at, part in enumerate(parts, width):
+        touched = _join(state.session, connection).of(part.tracked)
+        touched.unannounced.update(part.ids(connection, list(frozen().scalars(at))))
+    return frozen().columns(*range(width))
+
+
+def after_cursor_execute(
+    connection: sa.Connection, _cursor: object, sql: str, _values: object, context: Any, _many: bool
+) -> None:
+    """Raw SQL and cascades are followed by the triggers' notes, which the commit then looks at."""
+    if writes := _of(connection):
+        clause = context and context.invoked_statement
+        is_known = registry.may_concern(clause) and registry.parts_in(clause.table)
+        for tracked in () if is_known and not clause.is_delete else registry.mentioned_in(sql):
+            writes.of(tracked).has_raw_sql |= not is_known
+
+
+def savepoint(connection: sa.Connection, _name: str | None) -> None:
+    # Python's sqlite3 begins no transaction for a savepoint, which is then one itself.
+    if writes := _of(connection):
+        writes.savepoints.append(not is_inside(connection))
+
+
+def release_savepoint(connection: sa.Connection, *_: object) -> None:
+    if (writes := _of(connection)) and writes.savepoints and writes.savepoints.pop():
+        writes.record(connection)
+
+
+def rollback_savepoint(connection: sa.Connection, *_: object) -> None:
+    if writes := _of(connection):
+        del writes.savepoints[-1:]
+
+
+def commit(connection: sa.Connection, *_: object) -> None:
+    if writes := _of(connection):
+        writes.record(connection)
+
+
+def rollback(connection: sa.Connection) -> None:
+    if writes := _of(connection):
+        writes.savepoints.clear()
+        writes.touched.clear()
 
 
 def after_flush_postexec(session: Session, _flush: object) -> None:
-    if (pending := _pending(session)).is_committing:  # a later hook of the app's changed rows
-        _learn(session, pending)
+    """In autocommit mode the rows are committed by now, and `commit` may never be called."""
+    for connection in session.info.get(_KEY, ()):
+        if (writes := _of(connection)) and writes.touched and not is_inside(connection):
+            writes.record(connection)
+            writes.settle(connection)
+
+
+def after_commit(session: Session) -> None:
+    """The connections are not back in the pool yet, so learning needs no other."""
+    for connection in () if session.in_nested_transaction() else session.info.get(_KEY, ()):
+        if writes := _of(connection):
+            if connection.in_transaction():  # an outer one, as in an app's tests
+                is_test = session.join_transaction_mode == "create_savepoint"
+                writes.record_in_outer(connection, is_test)
+            writes.settle(connection)
 
 
 def after_transaction_end(session: Session, transaction: SessionTransaction) -> None:
+    for connection in session.info.get(_KEY, ()):
+        if writes := _writes.get(connection):
+            writes.is_flushing_inserts = False  # if a flush has failed
+        if transaction.parent is None and not connection.in_transaction():
+            _writes.pop(connection, None)
     if transaction.parent is None:
         session.info.pop(_KEY, None)
-
-
-def _pending(session: Session) -> _Pending:
-    pending: _Pending = session.info.setdefault(_KEY, _Pending())
-    return pending
-
-
-def _note(tracker: Tracker, row: object, key: object) -> set[str]:
-    session = object_session(row)
-    assert session is not None
-    return _pending(session).rows.setdefault(tracker, {}).setdefault(key, set())
-
-
-def _learn(session: Session, pending: _Pending) -> None:
-    changes: dict[tuple[str, str | None, sa.Connection], _Change] = defaultdict(_Change)
-    for tracker, touched in pending.rows.items():
-        connection = session.connection({"mapper": tracker.mapper})
-        source, names = tracker.source(connection), set()
-        for key, earlier in touched.items():
-            for name in earlier:
-                with forgiving(key):
-                    id = check_id(tracker.id(key, connection))
-                    changes[name, tracker.schema, connection].forgotten.append((source, id))
-                    names.add(name)
-        for name, example in tracker.examples(connection, list(touched)):
-            changes[name, tracker.schema, connection].learned.append((source, example))
-            names.add(name)
-        for name in names:
-            changes[name, tracker.schema, connection].trackers.append(tracker)
-    for (name, _, connection), change in sorted(changes.items(), key=lambda item: item[0][0]):
-        if change.trackers:
-            _apply(connection, name, change)
-
-
-def _apply(connection: sa.Connection, name: str, change: _Change) -> None:
-    first = change.trackers[0]
-    model = Model(Database(connection, first.schema), name, Wishes(first.tokenizer, first.method))
-    if not change.learned and model.find() is None:
-        return
-    with model.learning() as (store, row):
-        settings = model.settings_of(row)
-        tally = Tally(lessons=dict.fromkeys(change.forgotten))
-        for source, example in change.learned:
-            with forgiving(example.id):
-                tally.add(example, settings.tokenizer.tokens(example.text), settings, source, 1)
-        for tracker in change.trackers:
-            if (column := tracker.column(tracker.label)) is not None:
-                row.label_columns[tracker.source(connection)] = column.name
-        writing.apply(model, store, row, [tally])

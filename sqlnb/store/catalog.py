@@ -168,6 +168,12 @@ def delete(store: Store, model: ModelRow) -> None:
     store.run(f"DELETE FROM {store.sql.models} WHERE id = :model", model=model.id)
 
 
+def documents_in(store: Store, model: ModelRow) -> int:
+    counted = "AND name = ''" if model.multilabel else ""  # the hidden label, which all teach
+    statement = f"SELECT sum(documents) FROM {store.sql.labels} WHERE model_id = :model {counted}"
+    return int(store.value(statement, model=model.id) or 0)
+
+
 def summaries(store: Store) -> list[tuple[str, str, str, int, int, int]]:
     """Each model's name, tokenizer, method, labels, documents and vocabulary."""
     rows = store.run(

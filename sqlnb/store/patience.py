@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlnb.store.connection.database import Store
+from sqlnb.store.connection.database import Database, Store
 
 # Enough for Postgres to extend a table, and not for a migration or a model's first training.
 _LOCK_TIMEOUT = "50ms"
@@ -26,6 +26,15 @@ def short(store: Store, *, inside: bool) -> Iterator[None]:
     else:
         _set_timeout(store, _LOCK_TIMEOUT, ", set_config('synchronous_commit', 'off', true)")
         yield
+
+
+class Impatient(Database):
+    """For code that would otherwise wait its turn to write."""
+
+    @contextmanager
+    def writing(self) -> Iterator[Store]:
+        with super().writing() as store, short(store, inside=True):
+            yield store
 
 
 def _set_timeout(store: Store, timeout: str, more: str = "") -> None:

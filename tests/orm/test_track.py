@@ -3,43 +3,18 @@ import enum
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from decimal import Decimal
 
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.ext.hybrid import hybrid_property
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
-from support import async_url, statements_on
+from sqlalchemy.orm import Mapped, Session, mapped_column
+from support import async_url, execute, statements_on
+from tracked_app import new_base, taught
 
 import sqlnb
-
-
-@pytest.fixture
-def Ticket(engine):
-    class Base(DeclarativeBase):
-        pass
-
-    class Ticket(Base):
-        __tablename__ = "tickets"
-        id: Mapped[int] = mapped_column(primary_key=True)
-        body: Mapped[str | None]
-        team: Mapped[str | None]
-        customer: Mapped[str] = mapped_column(default="a")
-        confirmed: Mapped[bool] = mapped_column(default=True)
-
-    Base.metadata.create_all(engine)
-    sqlnb.upgrade(engine)
-    return Ticket
-
-
-@pytest.fixture
-def session(engine):
-    with Session(engine) as session:
-        yield session
-
-
-def taught(db):
-    return {m.name: sqlnb.Classifier(db, m.name).labels() for m in sqlnb.models(db) if m.labels}
 
 
 def test_a_model_follows_its_rows(db, session, Ticket):
@@ -110,33 +85,183 @@ def test_an_unrelated_edit_does_not_touch_the_model(session, Ticket):
     assert not any("sqlnb" in statement for statement in seen)
 
 
-def test_sync_agrees_with_track_and_mends_a_bulk_delete(db, engine, session):
-    class Base(DeclarativeBase):
-        pass
+class Upper(sa.TypeDecorator):
+    impl, cache_ok = sa.Text, True
 
+    def process_bind_param(self, value, dialect):
+        return value.upper()
+
+    def process_result_value(self, value, dialect):
+        return value.lower()
+
+
+@pytest.mark.filterwarnings("ignore:.*Decimal objects natively")
+@pytest.mark.parametrize(
+    ("type_", "keys"),
+    [
+        (sa.Uuid, [uuid.UUID(int=n * 10**30) for n in range(3)]),
+        (sa.LargeBinary, [b"\xff\x00" * 8, b"\xfe\x00" * 8, b"plain"]),
+        (sa.Numeric(6, 2), [Decimal("12.50"), Decimal(3), Decimal("0.10")]),
+        (Upper, ["a", "b", "c"]),
+    ],
+)
+def test_sync_agrees_with_track(db, engine, session, type_, keys):
     Team = enum.Enum("Team", {"CARDS": "Cards", "POST": "Post"})
 
-    class Note(Base):
+    class Note(new_base()):
         __tablename__ = "notes"
-        id: Mapped[uuid.UUID] = mapped_column(primary_key=True, default=uuid.uuid4)
-        title: Mapped[str]
-        body: Mapped[str | None]
-        team: Mapped[Team]
+        id = mapped_column(type_, primary_key=True)
+        price = mapped_column(sa.Numeric(6, 2), default=Decimal("12.50"))
+        title = mapped_column(sa.Text, default="lost card")
+        sent = mapped_column(sa.DateTime, default=datetime(2020, 1, 2))
+        team: Mapped[Team] = mapped_column(default=Team.POST)
 
-    Base.metadata.create_all(engine)
+    Note.metadata.create_all(engine)
     sqlnb.upgrade(engine)
-    sqlnb.track(Note, text=["title", "body"], label="team")
-    session.add_all(Note(title=team.value, team=team) for team in Team)
+    columns = {"text": ["title", "price"], "fields": ["price", "sent"], "label": "team"}
+    tracker = sqlnb.track(Note, **columns, date="sent")
+    session.add_all(notes := [Note(id=key) for key in keys])
     session.commit()
-    session.execute(sa.delete(Note).where(Note.team == Team.POST))
+    notes[0].team = Team.CARDS
+    session.delete(notes[1])
     session.commit()
-    done = sqlnb.Classifier(db).sync("notes", text=["title", "body"], label="team")
-    assert (done.learned, done.unchanged, done.forgotten) == (0, 1, 1)
-    assert sqlnb.Classifier(db).forget(session.scalar(sa.select(Note.id)), source="notes") == 1
+    assert taught(db) == {"default": {"CARDS": 1, "POST": 1}}
+    unchanged = sqlnb.Synced(learned=0, unchanged=2, forgotten=0, skipped=0)
+    assert sqlnb.Classifier(engine).sync("notes", **columns, date="sent") == unchanged
+    assert tracker.sync(engine) == unchanged
+
+
+def test_joined_inheritance(db, engine, session):
+    class Item(new_base()):
+        __tablename__ = "items"
+        id: Mapped[int] = mapped_column(primary_key=True)
+        kind: Mapped[str]
+        title: Mapped[str] = mapped_column(default="title")
+        __mapper_args__ = {"polymorphic_on": "kind", "polymorphic_identity": "item"}  # noqa: RUF012
+
+    class Bug(Item):
+        __tablename__ = "bugs"
+        id: Mapped[int] = mapped_column(sa.ForeignKey("items.id"), primary_key=True)
+        body: Mapped[str]
+        team: Mapped[str]
+        __mapper_args__ = {"polymorphic_identity": "bug"}  # noqa: RUF012
+
+    Item.metadata.create_all(engine)
+    sqlnb.upgrade(engine)
+    sqlnb.track(Bug, text="body", label="team")
+    sqlnb.track(Bug, model="titles", text="body", label="title")
+    session.add_all([Item(), bug := Bug(body="crash", team="core")])
+    session.commit()
+    session.execute(sa.insert(Bug), [{"body": "typo", "team": "docs"}])
+    bug.title, bug.team = "renamed", "ui"
+    session.commit()
+    session.execute(sa.insert(Bug).returning(Bug.team), [{"id": 9, "body": "a", "team": "b"}])
+    session.commit()
+    session.execute(sa.update(Bug), [{"id": 9, "title": "renamed"}])
+    session.commit()
+    assert taught(db)["titles"] == {"renamed": 2, "title": 1}
+    session.execute(sa.delete(Bug).where(Bug.team == "b"))
+    session.commit()
+    assert taught(db) == {"default": {"docs": 1, "ui": 1}, "titles": {"renamed": 1, "title": 1}}
+    done = sqlnb.Classifier(engine).sync("bugs", text="body", label="team")
+    assert (done.learned, done.unchanged) == (0, 2)
+
+
+def test_dates_and_the_label_column_are_recorded(db, engine, session, Ticket):
+    dates = {1: datetime(2020, 1, 1, tzinfo=UTC), 2: datetime(2024, 1, 1, tzinfo=UTC)}
+    sqlnb.track(Ticket, text="body", label="team", date=lambda t: dates[t.id])
+    session.add_all([Ticket(id=1, body="x", team="old"), Ticket(id=2, body="x", team="new")])
+    session.commit()
+    nb = sqlnb.Classifier(engine)
+    assert (nb.forget(before="2022-01-01"), nb.labels()) == (1, {"new": 1})
+    with pytest.raises(sqlnb.InputError, match="label column"):
+        nb.classify_table("tickets", text="body", into="team")
+
+
+def test_json_and_lists_lose_nothing_and_make_nothing_up(db, engine, session, caplog):
+    class Payment(new_base()):
+        __tablename__ = "payments"
+        id: Mapped[int] = mapped_column(primary_key=True)
+        extra = mapped_column(sa.JSON)
+        payee: Mapped[str]
+        kinds = mapped_column(sa.JSON)
+
+    Payment.metadata.create_all(engine)
+    sqlnb.upgrade(engine)
+    columns = {"text": ["extra", "payee"], "label": "kinds"}
+    sqlnb.track(Payment, model="one", **columns)
+    sqlnb.track(Payment, model="many", **columns, multilabel=True)
+    for kinds in (["a"], ["a", "b"], []):
+        session.add(Payment(extra={"note": "fuel"}, payee="shell", kinds=kinds))
+    session.commit()
+    assert taught(db) == {"one": {"a": 1}, "many": {"a": 2, "b": 1}}
+    assert "multilabel=True" in caplog.text
+    assert sqlnb.Classifier(engine, "many").info().documents == 3
+    assert sqlnb.Classifier(engine, "one").classify("shell fuel").known == 1
+
+
+def test_a_function_may_give_a_record_or_counts(db, engine, session, Ticket):
+    record = sqlnb.track(Ticket, text=lambda t: sqlnb.Record(t.body, who=t.customer), label="team")
+    counts = sqlnb.track(Ticket, model="counts", text=lambda t: {t.body: 2}, label="team")
+    session.add(Ticket(body="Nul\\u0000", team="t"))
+    session.commit()
+    assert sqlnb.Classifier(engine).info().fields == ["who"]
+    assert sqlnb.Classifier(engine, "counts").info().tokens == 2
+    assert record.sync(engine).unchanged == counts.sync(engine).unchanged == 1
+
+
+def test_the_handle_reads_a_row_as_it_is_learned(db, engine, session, Ticket):
+    session.add_all([Ticket(body="etal", team="post"), Ticket(body="drac", team="cards")])
+    session.commit()
+    tracker = sqlnb.track(Ticket, text=lambda t: t.body[::-1], label="team")
+    session.add(Ticket(body="etal", team="post"))
+    assert tracker.sync(session).learned == 3
+    session.rollback()
+    assert taught(db) == {}
+    assert (tracker.sync(engine).learned, tracker.sync(engine).unchanged) == (2, 2)
+    assert sqlnb.Classifier(engine).classify("card").label == "cards"
+    assert tracker.classify(session, Ticket(body="drac")).label == "cards"
+    assert tracker.classify(session, Ticket(body="drac"), min_probability=1).label is None
+    with pytest.raises(sqlnb.InputError, match="does not follow"):
+        tracker.classify(session, "drac")
+
+
+def test_the_handle_syncs_a_model_for_each_customer(db, engine, session, Ticket):
+    session.add_all(Ticket(body="x", team="t", customer="abc"[n % 3]) for n in range(600))
+    session.commit()
+    tracker = sqlnb.track(Ticket, model=lambda t: t.customer, text="body", label="team")
+    sqlnb.Classifier(engine, "all").sync("tickets", text="body", label="team")
+    assert tracker.sync(engine).learned == 600
+    execute(db, "UPDATE tickets SET customer = 'd' WHERE customer = 'a'")
+    with pytest.raises(sqlnb.InputError, match="allow_empty"):
+        tracker.sync(engine)
+    assert tracker.sync(engine, allow_empty=True) == sqlnb.Synced(0, 600, 200, 0)
+    assert taught(db) == {"all": {"t": 600}, **{name: {"t": 200} for name in "bcd"}}
+
+
+def test_a_precision_is_kept_from_the_first_row(db, engine, session, Ticket):
+    tracker = sqlnb.track(Ticket, text="body", label="team", precision=0.9)
+    rows = [Ticket(body=f"{team} n{n}", team=team) for n in range(150) for team in ("card", "post")]
+    session.add_all(rows[:6])
+    session.commit()
+    assert tracker.classify(session, Ticket(body="card")).reason == "unsure"
+    session.add_all(rows[6:])
+    session.commit()
+    assert tracker.classify(session, Ticket(body="card n3")).label == "card"
+
+
+def test_new_models_lean_on_the_base(db, engine, session, Ticket):
+    tracker = sqlnb.track(Ticket, model=lambda t: t.customer, text="body", label="team", base="a")
+    session.add_all([Ticket(body="late parcel", team="post"), Ticket(body="pin", team="cards")])
+    session.commit()
+    assert tracker.classify(session, Ticket(body="parcel", customer="b")).label == "post"
+    session.add(Ticket(body="refund", team="billing", customer="b"))
+    session.commit()
+    assert sqlnb.Classifier(engine, "b").info().base == "a"
 
 
 def test_an_async_session(db, Ticket):
-    sqlnb.track(Ticket, model=lambda t: t.customer, text="body", label="team")
+    tracker = sqlnb.track(Ticket, model=lambda t: t.customer, text="body", label="team")
 
     async def main():
         engine = create_async_engine(async_url(db, "asyncpg"), poolclass=sa.NullPool)
@@ -147,6 +272,10 @@ def test_an_async_session(db, Ticket):
             await session.commit()
             await session.delete(tickets[1])
             await session.commit()
+            assert (await tracker.classify(session, tickets[0])).known == 1  # which has expired
+            assert (await tracker.sync(session)).unchanged == 1
+            await session.commit()
+        assert (await tracker.sync(engine)).unchanged == 1
 
     asyncio.run(main())
     assert taught(db) == {"a": {"kept": 1}}

@@ -1,0 +1,115 @@
+"""Store lessons in Django's transaction, and learn them when it has committed."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connections
+from django.db.backends.signals import connection_created
+
+from sqlnb.follow import tracking
+from sqlnb.follow.touched import Touched
+from sqlnb.follow.tracked import TrackedTable, writes_to
+from sqlnb.store.connection.database import Database
+
+_patterns: dict[TrackedTable, re.Pattern[str]] = {}
+
+
+class _Listener:
+    """Sees a connection's statements, since bulk writes and raw SQL send no signal.
+
+    It learns only that a table may have changed. Which rows did, the triggers' notes tell.
+    """
+
+    def __init__(self, connection: Any) -> None:
+        self.connection = connection
+        self.is_own_work = False
+        self.saving: set[TrackedTable] = set()  # whose next write has signals of its own
+        self.unheard: set[TrackedTable] = set()
+        self.due: dict[object, tracking.Due] = {}  # so that many saves are learned in one go
+
+    def __call__(self, execute: Callable[..., Any], sql: Any, *arguments: Any) -> Any:
+        if self.is_own_work:
+            return execute(sql, *arguments)
+        if self.unheard and _is_in_test(self.connection) and not self.connection.needs_rollback:
+            self.look()  # only now, as the rows that the write returned have been fetched
+        result = execute(sql, *arguments)
+        text = sql if isinstance(sql, str) else str(sql)
+        written = {table for table, pattern in _patterns.items() if pattern.search(text)}
+        written, self.saving = written - self.saving, self.saving - written
+        if written:
+            self.unheard |= written
+            # On SQLite, a statement is not over until the rows that it returns are fetched.
+            is_over = self.connection.get_autocommit() and not arguments[-1]["cursor"].description
+            if self.connection.in_atomic_block or is_over:
+                self.connection.on_commit(self.look)
+        return result
+
+    def look(self) -> None:
+        while self.unheard:
+            record(Touched(self.unheard.pop()), self.connection.alias)
+
+    def settle(self) -> None:
+        with own_work(self.connection.alias):
+            while self.due:
+                due = self.due.popitem()[1]
+                tracking.settle(due, Database(self.connection, due.site.own_schema))
+
+
+def notice_raw_sql(table: TrackedTable, names: Iterable[str]) -> None:
+    _patterns[table] = writes_to(names)
+    connection_created.connect(_on_connection)
+    for connection in connections.all(initialized_only=True):
+        _listener(connection)
+
+
+def _on_connection(connection: Any, **_: object) -> None:
+    if connection.vendor in ("sqlite", "postgresql"):
+        _listener(connection)
+
+
+def _listener(connection: Any) -> _Listener:
+    wrappers = connection.execute_wrappers
+    found = next((each for each in wrappers if isinstance(each, _Listener)), None)
+    if found is None:  # first, since `execute_wrapper` removes the last when its block ends
+        wrappers.insert(0, found := _Listener(connection))
+    return found
+
+
+@contextmanager
+def own_work(alias: str) -> Iterator[None]:
+    listener = _listener(connections[alias])
+    before, listener.is_own_work = listener.is_own_work, True
+    try:
+        yield
+    finally:
+        listener.is_own_work = before
+
+
+def expect_save(table: TrackedTable, alias: str) -> None:
+    listener = _listener(connections[alias])
+    if table.choosers and table in listener.unheard:  # before the row is asked for its model
+        listener.look()
+    listener.saving.add(table)
+
+
+def record(touched: Touched, alias: str) -> None:
+    connection = connections[alias]
+    if connection.needs_rollback:
+        return
+    inside = not connection.get_autocommit()
+    is_unheard = inside and (not connection.commit_on_exit or not connection.in_atomic_block)
+    at_once = is_unheard or _is_in_test(connection)
+    with own_work(alias):
+        database = Database(connection, touched.table.own_schema)
+        due = tracking.record(touched, database, inside=inside, at_once=at_once)
+    if due:
+        listener = _listener(connection)
+        listener.due.setdefault((due.table, due.site), due).merge(due)
+        listener.settle() if at_once or not inside else connection.on_commit(listener.settle)
+
+
+def _is_in_test(connection: Any) -> bool:
+    """A TestCase rolls its transaction back. Django has no public way to tell."""
+    return any(getattr(block, "_from_testcase", False) for block in connection.atomic_blocks[:1])
