@@ -19,7 +19,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 TICKETS = ROOT / "examples/tickets.csv"
 MESSAGE = "From: a@example.com\nSubject: my parcel\n\nIt is late.\n"
 READERS = ["chardet", "pyarrow", "python_calamine", "xlsxwriter"]
-HEAVY = ["alembic", "multiprocessing", "numpy", "rich", "sqlalchemy.orm", *READERS]
+HEAVY = ["alembic", "multiprocessing", "numpy", "rich.console", "sqlalchemy.orm", *READERS]
 
 
 @pytest.fixture(scope="module")
