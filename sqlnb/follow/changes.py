@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from sqlnb import workers
 from sqlnb.errors import BusyError, InputError
-from sqlnb.follow.turns import Turns
+from sqlnb.follow.turns import LONG, Turns
 from sqlnb.learn import pending, writing
 from sqlnb.learn.tally import Tally
 from sqlnb.lessons import Counts, Key
@@ -62,7 +62,7 @@ class ChangeWriter:
     ) -> None:
         self._model, self._reader, self._settings = model, reader, settings
         self._count = partial(_count, settings=settings, source=reader.source)
-        self._at_first, self._turns = at_first, Turns(model.database)
+        self._at_first, self._turns = at_first, Turns(model.database, LONG)
         self._to_step: list[tuple[Key, int]] = []
         self.has_written = False
         self.learned = self.forgotten = self.wordless = 0

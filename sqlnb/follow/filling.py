@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sqlnb.errors import InputError
 from sqlnb.follow.selection import SelectedRows, Selection
-from sqlnb.follow.turns import Turns
+from sqlnb.follow.turns import SHORT, Turns
 from sqlnb.manage import summary
 from sqlnb.model import Model
 from sqlnb.predict import answers
@@ -96,7 +96,7 @@ class Filler:
     def fill(self, ids: Collection[str] | None = None, executor: Executor | None = None) -> Filled:
         """Answer the rows that have no answer: all of them, or those among `ids`."""
         database, filled = self.selected.database, 0
-        self._left_null, turns = 0, Turns(database)
+        self._left_null, turns = 0, Turns(database, SHORT)
         busy: list[str] = []
         for id in list(self.unanswered) if ids is None else ids:
             self.unanswered.pop(id, None)

@@ -9,7 +9,8 @@ from sqlnb.store.connection.database import Database, Store
 
 T = TypeVar("T")
 
-_TURN = {"sqlite": 0.18, "postgresql": 0.25}  # seconds
+# In seconds. A longer batch of documents writes their common tokens' rows fewer times.
+LONG, SHORT = 0.18, 0.08
 # SQLite does not queue its writers. One that has waited so long sleeps up to so long before it
 # looks again, so a shorter gap after our transaction could starve it.
 _SLEEPS = [(0.228, 0.1), (0.128, 0.05), (0.053, 0.025), (0.008, 0.02), (0, 0.005)]
@@ -18,8 +19,8 @@ _ROW = 50  # what a row costs besides its text, in characters
 
 
 class Turns:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, length: float) -> None:
+        self._database, self._length = database, length
         self._size, self._next = float(_FIRST), 0.0
 
     def start_small(self) -> None:
@@ -52,5 +53,6 @@ class Turns:
             sleep = next(sleep for waited, sleep in _SLEEPS if seconds >= waited)
             self._next = time.monotonic() + sleep * 1.1
         if size >= self._size / 4:  # a small one says little
-            fitting = min(size * _TURN[dialect] / seconds, size * 3, _MOST)
-            self._size = max((fitting + self._size) / 2, _LEAST)
+            fitting = min(size * self._length / seconds, size * 3, _MOST)
+            is_far_over = seconds > 1.5 * self._length
+            self._size = max(fitting if is_far_over else (fitting + self._size) / 2, _LEAST)

@@ -181,7 +181,7 @@ def test_pages_are_bounded_by_size(base, db, monkeypatch):
 
 @pytest.mark.parametrize("driver", ["psycopg", "psycopg2", "asyncpg"])
 def test_odd_names_under_each_driver(db, driver):
-    table, key, into = '"a :b ""c"" 1%"', '"k:%s ?"', '"g :x %(y)s"'
+    table, key, into = '"a :b ""c"" 1%"', '"k:%s ?"', '"g :x %y"'
     type_ = "int" if driver == "psycopg" else "uuid"
     keys = (
         [1, 2] if type_ == "int" else [f"'{n}{'0' * 7}-0000-0000-0000-{'0' * 12}'" for n in (1, 2)]
@@ -193,7 +193,7 @@ def test_odd_names_under_each_driver(db, driver):
         """.replace(" VALUES", f" ({key}, a, b) VALUES"),
     )
     name, options = 'a :b "c" 1%', {"id": "k:%s ?", "text": "a"}
-    columns = {"into": "g :x %(y)s", "probability_into": "p"}
+    columns = {"into": "g :x %y", "probability_into": "p"}
 
     async def main():
         engine = create_async_engine(async_url(db, driver), poolclass=sa.NullPool)

@@ -255,7 +255,8 @@ def test_a_subclasss_table_shares_the_source_that_track_gave_it(nb, db):
 )
 def test_keys_of_any_type(nb, engine, type_, keys):
     columns = (sa.Column(name, sa.Text) for name in ("body", "team", "guess"))
-    table = sa.Table("tickets", sa.MetaData(), sa.Column("id", type_, primary_key=True), *columns)
+    id = sa.Column("id", type_, primary_key=True, autoincrement=False)
+    table = sa.Table("tickets", sa.MetaData(), id, *columns)
     rows = [{"id": key, "body": f"w{n % 2}", "team": str(n % 2)} for n, key in enumerate(keys)]
     with engine.begin() as connection:
         table.create(connection)
@@ -356,3 +357,16 @@ def test_a_precision_is_promised_only_once_it_can_be_kept(nb, db, tickets):
     make(db, [(f"{text} {label}", label) for text, label in corpus(300)], table="many")
     nb.sync("many", text="body", label="team")
     assert nb.classify("w1 w4 label1").label == "label1"
+
+
+def test_a_row_that_another_has_already_written_counts_once(nb, db, tickets, monkeypatch):
+    read = LabelledRows.example
+
+    def meanwhile(*arguments):
+        monkeypatch.undo()
+        sync(nb)
+        return read(*arguments)
+
+    monkeypatch.setattr(LabelledRows, "example", meanwhile)
+    sync(nb)
+    assert (nb.labels(), nb.check()) == ({"cards": 2, "delivery": 1}, [])
