@@ -74,9 +74,10 @@ def _dealt(examples: Iterable[Any], multilabel: bool, ignore_case: bool) -> list
 
 def _train(model: Model, examples: list[Any], methods: Sequence[str]) -> None:
     """As `train_many` does, so that the probabilities are those that a user would get."""
-    tapped = Sample(self_calibration.limit(DEFAULT_METHOD, None))
+    tapped = Sample(self_calibration.limit(model.settings_of(None).method, None))
     training.train_many(model, tapped.tap(examples), "", 1)
-    if DEFAULT_METHOD in methods and model.find():
-        with pending.locked(model) as (_, row):
-            row.method = DEFAULT_METHOD  # which is the one that fits itself
-        self_calibration.keep_up(model, None, tapped)
+    for method in self_calibration.FIT_THEMSELVES:
+        if method in methods and model.find():
+            with pending.locked(model) as (_, row):
+                row.method = method  # a model fits itself under its stored method
+            self_calibration.keep_up(model, None, tapped)

@@ -110,7 +110,7 @@ def _lessons(settings: Settings, trials: Sequence[Trial]) -> list[Lesson]:
 
 def _held(excerpt: Excerpt) -> list[Held]:
     rows, bags, k = excerpt.rows, excerpt.bags, len(excerpt.labels.names)
-    cells = np.arange(len(rows.sizes)).repeat(rows.sizes) * k + rows.label
+    cells = np.arange(len(rows.sizes), dtype=np.int64).repeat(rows.sizes) * k + rows.label
     order = cells.argsort()
     cells = np.append(cells[order], np.iinfo(np.int64).max)  # so that every search lands on one
     counts, found = np.append(rows.counts[order], 0), []

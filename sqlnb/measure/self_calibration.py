@@ -20,6 +20,7 @@ from sqlnb.store.catalog import ModelRow
 
 _log = logging.getLogger("sqlnb")
 
+FIT_THEMSELVES = ("adaptive", "balanced")  # the others stay as the textbook has them
 FIRST = 200  # documents at which a model first fits itself
 _AMPLE = 500  # documents that may replace any earlier fit
 _FOR_PROBABILITIES = Limit(1000, 500_000)
@@ -36,7 +37,7 @@ def is_due(
     if precision not in (None, fit.precision):
         return True
     if method not in row.calibration:
-        return method == "balanced" and documents >= FIRST
+        return method in FIT_THEMSELVES and documents >= FIRST
     if not fit.automatic and not fit.documents:  # the user made it on a file
         return False
     # A threshold is looked at more often than once a doubling: it may have come into reach.
@@ -99,7 +100,10 @@ def check_precision(precision: float | None) -> None:
 
 def limit(method: str, precision: float | None) -> Limit:
     """How large a sample a fit takes."""
-    return FOR_WEIGHTS if method == "adaptive" else _to_score(precision)
+    usual = _to_score(precision)
+    if method != "adaptive":
+        return usual
+    return FOR_WEIGHTS if precision else Limit(5 * usual.documents, 4 * usual.characters)
 
 
 def _to_score(precision: float | None) -> Limit:

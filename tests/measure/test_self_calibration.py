@@ -46,10 +46,10 @@ def test_a_model_fits_itself_at_200_documents_and_when_it_doubles_or_halves(memo
 
 
 @pytest.mark.parametrize("method", ["laplace", "adaptive"])
-def test_other_methods_are_left_alone_unless_a_precision_is_asked(method):
+def test_any_method_takes_a_precision_and_the_textbook_ones_wait_for_it(method):
     nb = sqlnb.Classifier(":memory:", method=method)
     nb.train_many(with_ids(TRAINING))
-    assert nb.info().calibration == {}
+    assert (fit_of(nb, method) is None) == (method == "laplace")
     nb.train_many([], precision=0.75)
     answered, right = routed(nb, FRESH)
     assert 0.1 < answered < 0.95
