@@ -174,18 +174,19 @@ def _or_refused(
     examples: Iterable[Example], files: "formats.Examples", paths: list[str] | None
 ) -> Iterator[Example]:
     """Files that give no example at all are a mistake. An empty pipe is only a quiet day."""
-    example = None
-    for example in examples:
+    blank = count = 0
+    for count, example in enumerate(examples, 1):  # noqa: B007
+        blank += isinstance(example.text, str) and (not example.text or example.text.isspace())
         yield example
-    if example is None and (paths or files.skipped):
+    if blank == count and (paths or files.skipped):
+        skipped = files.skipped + Counter({"with no text": blank})
         where = ", ".join((paths or ["standard input"])[:3])
-        if not files.skipped:
+        if not skipped:
             raise InputError(f"There are no records in {where}; nothing was changed.")
-        remedy = " Fill the labels in, or choose with --label-column or --label."
-        raise InputError(
-            f"Every record in {where} was skipped: {_reasons(files.skipped)}."
-            + (remedy if files.unlabelled else "")
-        )
+        remedy = " Choose with --text-column." if blank else ""
+        if files.unlabelled:
+            remedy += " Fill the labels in, or choose with --label-column or --label."
+        raise InputError(f"Every record in {where} was skipped: {_reasons(skipped)}.{remedy}")
 
 
 def _reasons(skipped: Counter[str]) -> str:

@@ -60,8 +60,23 @@ def cell(row: Row, column: str) -> Any:
         while steps and not any(step in each for each in objects):  # a key may hold dots too
             step += "." + steps.pop(0)
         found = [each[step] for each in objects if step in each]
+    found = [_plain(each) if _is_rich_text(each) else each for each in found]
     values = [value for each in found for value in items(each)]
     return values if several and len(values) > 1 else found[0] if found else None
+
+
+def _is_rich_text(value: Any) -> bool:
+    return isinstance(value, dict) and value.get("type") == "doc" and "content" in value
+
+
+def _plain(rich_text: Row) -> str:
+    """The words of a tree of paragraphs, as Jira writes a description."""
+    pieces, waiting = [], [rich_text]
+    while waiting:
+        if isinstance(node := waiting.pop(), dict):
+            pieces.append(as_text(node.get("text", "\n")))
+            waiting += reversed(items(node.get("content")))
+    return "".join(pieces).strip()
 
 
 def items(value: Any) -> list[Any]:
@@ -82,9 +97,9 @@ def nested_paths(sample: list[Row], depth: int = 6) -> list[str]:
             if isinstance(item, dict) and len(item) <= 1000 and not {"start", "end"} <= item.keys()
             for key, inner in item.items()
         ]
-        paths.update(
-            (path, None) for path, value in level if not isinstance(value, dict) or "name" in value
-        )
+        for path, value in level:
+            if not isinstance(value, dict) or "name" in value or _is_rich_text(value):
+                paths[path] = None
     return list(paths)[:2000]
 
 

@@ -14,6 +14,7 @@ from sqlnb.values import as_text, check_name
 
 _SEPARATORS = "|;,"  # the least likely to be part of a label first
 _SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
+_MISSING = _SHEET_ERRORS | {"NULL", r"\N"}  # as sheets and databases export it
 _NAME_KEYS = ("name", "label", "title", "value")
 
 
@@ -50,7 +51,7 @@ def row_label(row: Row, columns: list[str], multilabel: bool, separator: str | N
 def _clean(text: str) -> str:
     """Trimmed, and composed: macOS writes an accent as a character of its own."""
     label = unicodedata.normalize("NFC", text.strip())
-    return "" if not label or label in _SHEET_ERRORS else check_name(label, "label")
+    return "" if not label or label in _MISSING else check_name(label, "label")
 
 
 def _labels_in(values: list[Any], separator: str | None) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sqlnb.errors import InputError
 from sqlnb.formats.contents import DELETED, cell
+from sqlnb.formats.detect.misfits import total_test
 from sqlnb.formats.hints import DEFAULTS, AnyPath, Hints, Notify, briefly, silent
 from sqlnb.formats.input_file import check_exists, is_among, unreadable
 from sqlnb.formats.label_cells import find_separator, given_label, row_label
@@ -108,13 +109,16 @@ class Examples:
             remarks = [f"labels split at {separator!r}"] if separator else []
         if choices := reader.choices(*remarks):
             self._notify(choices)
-        is_judged = _is_judged(reader)
+        is_judged, is_total = _is_judged(reader), total_test(reader.contents, columns)
         labels: set[object] = set()
         for self._number, row, document in reader:
             if reader.format == "lines" and not row["text"].strip():
                 continue
-            if DELETED in row or (is_judged and row.get("answer") != "accept"):
+            if row.get(DELETED) or (is_judged and row.get("answer") != "accept"):
                 self.skipped["not accepted" if is_judged else "flagged as deleted"] += 1
+                continue
+            if is_total and is_total(row):
+                self.skipped["like a total or a heading"] += 1
                 continue
             try:
                 label = given

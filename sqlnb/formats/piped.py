@@ -10,6 +10,7 @@ from typing import Any, cast
 from sqlnb.errors import InputError
 from sqlnb.formats.detect.format import mail_format
 from sqlnb.formats.hints import Hints
+from sqlnb.formats.input_file import HEAD
 from sqlnb.formats.read.stdin import arrival, stdin_lines
 from sqlnb.formats.reader import Reader
 from sqlnb.text.record import Document
@@ -30,10 +31,10 @@ def piped_documents(hints: Hints) -> Iterator[list[Document] | list[str]]:
 
 def single_document(hints: Hints) -> Document:
     """All of standard input: a message, or else a text."""
-    first = arrival()
-    format = mail_format(first)
+    data = sys.stdin.buffer.read(HEAD)
+    format = mail_format(data)
     hints = replace(hints, format=format or "text", fields=hints.fields if format else ())
-    documents = list(islice(Reader(io.BufferedReader(_Resumed(first)), hints, "text"), 2))
+    documents = list(islice(Reader(io.BufferedReader(_Resumed(data)), hints, "text"), 2))
     if len(documents) > 1:
         raise InputError("Standard input holds several messages. Give one.")
     return documents[0][2]

@@ -8,8 +8,8 @@ from sqlnb.errors import InputError
 from sqlnb.formats.contents import Contents, Row, cell
 from sqlnb.formats.detect.columns import Columns, choose_columns
 from sqlnb.formats.detect.format import detect_format
+from sqlnb.formats.detect.misfits import shift_test
 from sqlnb.formats.detect.numbers import has_decimal_comma, is_numeric, settle
-from sqlnb.formats.detect.shifts import shift_test
 from sqlnb.formats.hints import AnyPath, Hints
 from sqlnb.formats.input_file import InputFile
 from sqlnb.text.record import Document, from_columns

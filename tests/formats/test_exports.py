@@ -49,6 +49,10 @@ IDS = ",".join(['"{""ImportId"":""QID""}"'] * 2)
         (["Date,Description,Amount,Category"], '1/{n}/26,{text},"-1,09{n}.14"\t,{label}'),
         (["Description,Amount,Category,"], '{text},"{n}.50" ,{label},CR'),
         (["'what','kind'"], "'{text}','{label}'"),
+        (["What went wrong?,Which area?", "Open-Ended Response,Response"], "{text},{label}"),
+        (["Q1,Q2", "Please describe your problem.,Please pick an area."], "{text},{label}"),
+        (["text;label", "----;-----"], "{text};{label}"),
+        (["Tag der Buchung;Zahlungsempfänger*in;Kategorie"], "{n}.1.26;{text};{label}"),
     ],
 )
 def test_a_table_is_read_with_no_options(read, top, row):
@@ -270,3 +274,66 @@ def test_examples_tell_their_places(save):
         (str(table), "line", 5),
         (str(array), "record", 1),
     ]
+
+
+@pytest.mark.parametrize("below", ["Closing balance,2026-01-31,759.89", "Day, Text, Category"])
+def test_a_total_or_a_heading_is_no_document(save, below):
+    content = lines(["Date,Description,Category"], "2026-01-0{n},{text},{label}")
+    content += f"\nPending,a parcel,delivery\nJune 3,a loan,rare\n{below}"
+    examples = Examples([save("a.csv", content)])
+    assert [e[:2] for e in examples] == [*PAIRS, ("a parcel", "delivery"), ("a loan", "rare")]
+    assert +examples.skipped == {"like a total or a heading": 1}
+
+
+def test_a_credit_may_have_a_label_of_its_own(read):
+    content = lines(["Description,Amount,Category,"], "{text},{n}.50,{label},")
+    assert read(content + "\nthank you,9.00,income,CR")[-1] == ("thank you", "income")
+    with pytest.raises(InputError, match=r"line 6: .*Put quotes"):
+        read(content + "\nshop 1,200,9.00,billing")
+
+
+def test_a_payee_for_either_gender(read):
+    content = "Zahlungsempfänger*in;Verwendungszweck;Kategorie\nBäckerei;Karte 1;Essen\n"
+    assert read(content) == [("Bäckerei\nKarte 1", "Essen")]
+
+
+def test_prose_that_is_called_a_label_is_the_text(read):
+    content = lines(["label;category;comment"], "{text};{label};") + "\nand one more fee;billing;"
+    assert read(content)[:4] == PAIRS
+
+
+def test_a_trackers_status_is_no_label(read):
+    content = lines(["Summary,Issue Type,Priority,Status Category"], "{text},{label},{label},Done")
+    with pytest.raises(InputError, match="--label-column"):
+        read(content)
+
+
+def test_a_databases_null_is_no_label(read):
+    assert read("text,label\none,NULL\ntwo,\\N\nthree,None\n") == [("three", "None")]
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda rows: {"description": "Our tickets", "category": "support", "data": rows},
+        lambda rows: {"data": {"repository": {"issues": {"nodes": rows}}}},
+        lambda rows: {f"T-{n}": row for n, row in enumerate(rows)},
+    ],
+)
+def test_what_stands_around_the_records_is_not_one(read, wrap):
+    rows = [{"text": text, "label": label} for text, label in PAIRS]
+    assert read(json.dumps(wrap(rows)), "a.json") == PAIRS
+    with pytest.raises(InputError, match="several lists of records: 'train', 'test'"):
+        read(json.dumps({"train": rows, "test": rows}), "a.json", label="x")
+
+
+def test_formatted_text_stands_for_its_words(read):
+    def node(kind, *content):
+        return {"type": kind, "content": content}
+
+    words = [{"type": "text", "text": text} for text in ("it is ", "lost", "again")]
+    listed = node("bulletList", node("listItem", node("paragraph", words[2])))
+    description = node("doc", node("paragraph", *words[:2]), listed)
+    issue = {"fields": {"summary": "Card", "description": description, "labels": ["a"]}}
+    [(text, _)] = read(json.dumps([issue]), "a.json")
+    assert text.split() == ["Card", "it", "is", "lost", "again"]

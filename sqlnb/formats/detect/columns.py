@@ -8,6 +8,7 @@ from sqlnb.formats.detect.guesses import guess_label, guess_texts, unnumbered
 from sqlnb.formats.detect.names import LABELS, LISTS, TEXTS, fold, last_word, look_up
 from sqlnb.formats.hints import Hints
 
+_FAMILIAR = TEXTS | LABELS | LISTS
 _SEARCHED = 150  # columns; past them, only those with familiar names are looked into
 
 
@@ -23,86 +24,63 @@ class Columns:
 
 def choose_columns(contents: Contents, hints: Hints, needs_label: bool) -> Columns:
     def find(name: str | None, option: str) -> str | None:
-        return None if name is None else _look_up(contents, name, option)
+        return None if name is None else _column(contents, name, option)
 
-    chosen = Columns(
-        [_look_up(contents, name, "--text-column") for name in hints.text_columns],
-        _fields(contents, hints),
-        id=find(hints.id_column, "--id-column"),
-        date=find(hints.date_column, "--date-column"),
-    )
+    texts = [_column(contents, name, "--text-column") for name in hints.text_columns]
+    fields = _fields(contents, hints)
+    id, date = find(hints.id_column, "--id-column"), find(hints.date_column, "--date-column")
     label = find(hints.label_column, "--label-column")
-    if label in (taken := [*chosen.texts, *chosen.fields.values()]):
+    if label in (taken := [*texts, *fields.values()]):
         raise InputError(f"The column {label!r} cannot be both --label-column and a text or field.")
     if contents.fixed:
-        chosen.texts, chosen.labels = chosen.texts or ["text"], [label or "label"]
-        return chosen
-    taken += filter(None, [label, chosen.id, chosen.date])
-    familiar = TEXTS | LABELS | LISTS
+        return Columns(texts or ["text"], fields, [label or "label"], id, date)
     free = [
         column
         for place, column in enumerate(contents.columns + contents.nested)
-        if column not in taken and last_word(column) != "id"
-        if place < _SEARCHED or last_word(column) in familiar
+        if column not in (*taken, label, id, date) and last_word(column) != "id"
+        if place < _SEARCHED or last_word(column) in _FAMILIAR
     ][: 2 * _SEARCHED]
-    if not chosen.texts:
-        texts = guess_texts(contents, free)
-        if texts is None or not (texts or chosen.fields):
-            problem = "Cannot tell which column holds the text"
-            raise _ask(contents, problem, "--text-column (once or more)")
-        chosen.texts = texts
-    chosen.texts += [column for column in _spill(contents, chosen.texts) if column in free]
+    guessed = texts or guess_texts(contents, free)
+    if guessed is None or not (guessed or fields):
+        remedy = "Choose with --text-column (once or more)"
+        raise _ask(contents, "Cannot tell which column holds the text", remedy)
+    texts = guessed + [column for column in _spill(contents, guessed) if column in free]
+    must_vary = False
     if needs_label and label is None:
-        label = guess_label(
-            contents, [column for column in free if column not in chosen.texts], hints.multilabel
-        )
+        label = guess_label(contents, [c for c in free if c not in texts], hints.multilabel)
         if label is None:
-            remedy = "--label-column, or give every row one --label"
+            remedy = "Choose with --label-column, or give every row one --label"
             raise _ask(contents, "Cannot tell which column holds the label", remedy)
         is_long = len(contents.texts(label)) > SAMPLE_ROWS / 2
-        chosen.must_vary = is_long and len(free) > 2 and last_word(label) not in LABELS
-    if label is not None:
-        by_place = hints.label_column is not None and fold(hints.label_column) != fold(label)
-        numbered = hints.multilabel and hints.label_column is None
-        chosen.labels = [label] if by_place else _namesakes(contents, label, numbered)
-    return chosen
+        must_vary = is_long and len(free) > 2 and last_word(label) not in LABELS
+    labels = [] if label is None else _namesakes(contents, label, hints)
+    return Columns(texts, fields, labels, id, date, must_vary)
 
 
 def _fields(contents: Contents, hints: Hints) -> dict[str, str]:
     """A field is named as the model names it, else as the file does."""
-    fields = {}
-    for name in hints.fields:
-        if (column := _find(contents, name)) is None:
-            raise InputError(
-                f"The model has the field {name!r}, but there is no such column. "
-                f"The columns are {_listed(contents)}. Add it, or rename the one that holds it."
-            )
-        fields[name] = column
-    asked = [_look_up(contents, name, "--field-column") for name in hints.field_columns]
+    fields = {name: _column(contents, name, None) for name in hints.fields}
+    asked = [_column(contents, name, "--field-column") for name in hints.field_columns]
     return fields | {column: column for column in asked if column not in fields.values()}
 
 
-def _find(contents: Contents, name: str) -> str | None:
+def _column(contents: Contents, name: str, option: str | None) -> str:
+    """The one that `option` asks for, or that the model does."""
     found = look_up(name, contents.columns + contents.nested)
-    return name if found is None and "." in name and contents.texts(name) else found
+    if found is not None or ("." in name and contents.texts(name)):
+        return name if found is None else found
+    if option:
+        raise _ask(contents, f"There is no column {name!r}", f"Choose with {option}")
+    problem = f"The model has the field {name!r}, but there is no such column"
+    raise _ask(contents, problem, "Add it, or rename the one that holds it")
 
 
-def _look_up(contents: Contents, name: str, option: str) -> str:
-    if (column := _find(contents, name)) is None:
-        raise _ask(contents, f"There is no column {name!r}", option)
-    return column
-
-
-def _ask(contents: Contents, problem: str, option: str) -> InputError:
-    return InputError(f"{problem}. The columns are {_listed(contents)}. Choose with {option}.")
-
-
-def _listed(contents: Contents) -> str:
+def _ask(contents: Contents, problem: str, remedy: str) -> InputError:
     listed = []
     for position, column in enumerate((contents.columns + contents.nested)[:40], 1):
         cells = contents.texts(column)
         listed.append(f"{position} {column[:60]!r}" + (f" ({cells[0][:25]!r})" if cells else ""))
-    return ", ".join(listed)
+    return InputError(f"{problem}. The columns are {', '.join(listed)}. {remedy}.")
 
 
 def _spill(contents: Contents, texts: list[str]) -> list[str]:
@@ -114,10 +92,10 @@ def _spill(contents: Contents, texts: list[str]) -> list[str]:
     return rest if all(2 * len(contents.texts(c)) < len(contents.sample) for c in rest) else []
 
 
-def _namesakes(contents: Contents, label: str, numbered: bool) -> list[str]:
-    """The columns of this one's title; if `numbered`, "tag 1" and "tag 2" have one title."""
+def _namesakes(contents: Contents, label: str, hints: Hints) -> list[str]:
+    """The columns of this one's title, unless it was given by place. "tag 2" is like "tag 1"."""
+    stem = unnumbered if hints.multilabel and hints.label_column is None else str
     titles = dict(zip(contents.columns, contents.titles or contents.columns, strict=True))
-    stems = {c: fold(unnumbered(title) if numbered else title) for c, title in titles.items()}
-    if not stems.get(label) or fold(titles[label]) != fold(label):
+    if not fold(titles.get(label, "")) == fold(label) == fold(hints.label_column or label):
         return [label]
-    return [column for column, stem in stems.items() if stem == stems[label]]
+    return [column for column, title in titles.items() if fold(stem(title)) == fold(stem(label))]

@@ -35,6 +35,7 @@ def guess_texts(contents: Contents, free: list[str]) -> list[str] | None:
 
 
 def guess_label(contents: Contents, free: list[str], multilabel: bool) -> str | None:
+    free = [c for c in free if not re.search(r"status ?category$", fold(c))]  # in every Jira export
     listing = [column for column in free if multilabel or _has_lists(contents, column)]
     found = _named(contents, free, "label", names.LABELS)
     found = found or _named(contents, listing, "tags", names.LISTS)
@@ -51,12 +52,16 @@ def unnumbered(name: str) -> str:
 
 
 def _named(contents: Contents, free: list[str], plainest: str, usual: frozenset[str]) -> list[str]:
-    """The best match wins, and within JSON the shallowest. An empty column comes last."""
+    """The best match wins, and within JSON the shallowest. Last come empty columns, and prose
+    that is called a label, as French banks call a payment's text."""
 
     def rank(column: str) -> tuple[bool, int, int]:
         depth = 0 if column in contents.columns else column.count(".")
         name = fold(column.rpartition(".")[2] if depth else column)
-        return not _filled(contents, column), depth, (name != plainest) + (name not in usual)
+        cells = contents.texts(column) if usual is names.LABELS else []
+        is_prose = len(set(cells)) > max(0.75 * len(cells), 4) and min(map(count_words, cells)) > 2
+        is_unfit = is_prose or not _filled(contents, column)
+        return is_unfit, depth, (name != plainest) + (name not in usual)
 
     bare = str if usual is names.TEXTS else unnumbered
     ranks = {column: rank(column) for column in free if last_word(bare(column)) in usual}
@@ -86,6 +91,5 @@ def _holds_labels(cells: list[str], alone: bool) -> bool:
         return False
     if len(values) == 1:  # the start of a file that is sorted by label, or a currency
         return alone or len(cells) > SAMPLE_ROWS / 2
-    if alone and len(cells) < 20 and not figures:  # too few to repeat
-        return True
-    return len(values) <= 0.75 * len(cells)
+    too_few_to_repeat = alone and len(cells) < 20 and not figures
+    return too_few_to_repeat or len(values) <= 0.75 * len(cells)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 PAYEES = frozenset(
     """payee merchant counterparty beneficiary empfänger auftraggeber zahlungsempfänger
-    zahlungspflichtiger begünstigter bénéficiaire beneficiario tegenpartij""".split()  # noqa: SIM905
+    zahlungspflichtiger zahlungspflichtige begünstigter
+    bénéficiaire beneficiario tegenpartij""".split()  # noqa: SIM905
 )
 HEADINGS = PAYEES | frozenset(
     """subject title headline summary
@@ -51,7 +52,8 @@ def look_up(asked: str, names: Sequence[str]) -> str | None:
 
 def last_word(name: str) -> str:
     """What a name like "Ticket category", "review_text" or "ticketId" is a kind of."""
-    words = re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name[-100:])))
+    name = re.sub(r"\*(?:in|r)$", "", name[-100:])  # German for either gender
+    words = re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
     word = words[-1] if words else ""
     return word[-2:] if word[-2:] in TEXTS or word[-2:] in LABELS else word  # Chinese has no spaces
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 from sqlnb.formats.contents import Contents
@@ -26,13 +26,7 @@ def read_delimited(file: InputFile, hints: Hints) -> Contents:
 
 def _grid(file: InputFile, dialect: dict[str, Any]) -> Grid:
     taken: list[str] = []  # the lines of the row that is being read
-
-    def take() -> Iterator[str]:
-        for line in file.lines():
-            taken.append(line)
-            yield line
-
-    lines, number = take(), 1
+    lines, number = filterfalse(taken.append, file.lines()), 1  # all pass, and each is noted
     if re.match(EXCEL_HINT, file.head):
         next(lines)
         number = 2

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import IO, Any
 
 import orjson
 
 from sqlnb.errors import InputError
 from sqlnb.formats.contents import Contents, Row, SpelledNumber, cell, items, nested_paths, peek
-from sqlnb.formats.detect.names import TEXTS, fold
+from sqlnb.formats.detect.names import LABELS, TEXTS, fold
 from sqlnb.formats.hints import AnyPath, Hints
 from sqlnb.formats.input_file import InputFile
 
@@ -30,18 +29,16 @@ _DECODER = json.JSONDecoder(parse_float=_number, parse_constant=SpelledNumber)
 
 
 def json_lines(file: AnyPath | IO[bytes]) -> Iterator[tuple[int, Any]]:
-    """Each line's value, or each item of an array, numbered. The file may be gzipped."""
+    """Each line's value, or each item of an array, numbered. Numbers keep about 19 digits."""
     opened = InputFile(file)
-    return _values(opened, _unit(opened))
+    return _values(opened, _unit(opened), spelled=False)
 
 
 def read_json(file: InputFile, hints: Hints) -> Contents:
     """Either layout, as each is often saved under the other's extension."""
     unit = _unit(file)
-    sample, records = peek(_objects(_values(file, unit), file, unit))
-    asked = (cell(row, column) for row in sample[:1] for column in hints.text_columns)
-    may_wrap = len(sample) == 1 and not any(isinstance(text, str) for text in asked)
-    if may_wrap and (wrapped := _wrapped_records(sample[0])):
+    sample, records = peek(_objects(_values(file, unit, spelled=True), file, unit))
+    if len(sample) == 1 and (wrapped := _frame(sample[0]) or _wrapped(sample[0], file, hints)):
         unit = "record"
         sample, records = peek(_objects(enumerate(wrapped, 1), file, unit))
     columns = list(dict.fromkeys(key for row in sample for key in row))
@@ -55,29 +52,48 @@ def _unit(file: InputFile) -> str:
     return "record" if first.startswith("[") or is_open else "line"
 
 
-def _wrapped_records(wrapper: Row) -> list[Any] | None:
-    """The records of {"data": [...]}, as web services answer, or of a data frame's columns."""
-    values = list(wrapper.values())
-    levels = [wrapper, *(value for value in values if isinstance(value, dict))]
-    if any(map(_has_text, levels)):
-        return None
-    if {"columns", "data"} <= wrapper.keys() <= {"columns", "data", "index"}:
-        names = list(map(str, items(wrapper["columns"])))
-        return [dict(zip(names, items(row), strict=False)) for row in items(wrapper["data"])]
-    lists = [value for level in levels for value in level.values() if value and type(value) is list]
-    objects = [value for value in lists if isinstance(value[0], dict)]
-    if len(found := [value for value in objects if _has_text(value[0])] or objects) == 1:
-        return found[0]
-    if all(isinstance(value, dict) and all(map(str.isdecimal, value)) for value in values):
-        numbers = dict.fromkeys(number for value in values for number in value)
-        return [{key: value.get(number) for key, value in wrapper.items()} for number in numbers]
-    if lists == values and not objects and len(set(map(len, lists))) == 1:
-        return [dict(zip(wrapper, row, strict=True)) for row in zip(*lists, strict=True)]
+def _frame(whole: Row) -> list[Any] | None:
+    """The rows of a data frame that was saved by columns."""
+    columns = list(whole.values())
+    if {"columns", "data"} <= whole.keys() <= {"columns", "data", "index"}:
+        names = list(map(str, items(whole["columns"])))
+        return [dict(zip(names, items(row), strict=False)) for row in items(whole["data"])]
+    if all(isinstance(cells, dict) and all(map(str.isdecimal, cells)) for cells in columns):
+        numbers = dict.fromkeys(number for cells in columns for number in cells)
+        return [{key: cells.get(number) for key, cells in whole.items()} for number in numbers]
+    are_lists = all(
+        type(cells) is list and cells and type(cells[0]) is not dict for cells in columns
+    )
+    if are_lists and len(set(map(len, columns))) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
     return None
 
 
-def _has_text(record: Row) -> bool:
-    return any(fold(key) in TEXTS and isinstance(value, str) for key, value in record.items())
+def _wrapped(whole: Row, file: InputFile, hints: Hints) -> list[Any] | None:
+    """The objects within that look more like records than it does, as in {"data": [...]}."""
+
+    def likeness(record: Any) -> int:
+        if not isinstance(record, dict):
+            return 0
+        keys = {fold(key) for key, value in record.items() if isinstance(value, str)}
+        asked = any(isinstance(cell(record, column), str) for column in hints.text_columns)
+        return 4 * asked + (1 + ("text" in keys) + bool(keys & LABELS) if keys & TEXTS else 0)
+
+    if len(whole) > 2 and all(map(likeness, whole.values())):  # each under its id
+        return list(whole.values())
+    objects = [whole]
+    for outer in objects:
+        objects += [value for value in outer.values() if isinstance(value, dict)]
+    pairs = (pair for outer in objects for pair in outer.items())
+    lists = [(key, v) for key, v in pairs if v and type(v) is list and isinstance(v[0], dict)]
+    best = max((likeness(records[0]) for _, records in lists), default=0)
+    found = [(key, records) for key, records in lists if likeness(records[0]) == best]
+    if max(map(likeness, objects)) >= max(best, 1):
+        return None
+    if len(found) > 1 and best:
+        keys = ", ".join(repr(key) for key, _ in found[:5])
+        raise file.error(f"It holds several lists of records: {keys}. Save one by itself.")
+    return found[0][1] if len(found) == 1 else None
 
 
 def _objects(
@@ -93,24 +109,26 @@ def _objects(
             raise file.error(problem, number, unit)
 
 
-def _values(file: InputFile, unit: str) -> Iterator[tuple[int, Any]]:
+def _values(file: InputFile, unit: str, spelled: bool) -> Iterator[tuple[int, Any]]:
     if unit == "record":
         return enumerate((item for value in _run_of_values(file) for item in items(value)), 1)
-    return _line_values(file)
+    return _line_values(file, spelled)
 
 
-def _line_values(file: InputFile) -> Iterator[tuple[int, Any]]:
-    lines: Iterator[tuple[int, str]] = enumerate(file.lines(), 1)
-    for number, line in lines:  # twice as fast, for as long as nothing can have been rounded
-        try:
-            value = orjson.loads(line)
-        except orjson.JSONDecodeError:
-            value = None
-        if type(value) is not dict or not _EXACT.issuperset(map(type, value.values())):
-            lines = chain([(number, line)], lines)
-            break
-        yield number, value
-    for number, line in lines:
+def _line_values(file: InputFile, spelled: bool) -> Iterator[tuple[int, Any]]:
+    """orjson is twice as fast, and reads for as long as no number's spelling can be lost."""
+    is_quick = True
+    for number, line in enumerate(file.lines(), 1):
+        if is_quick:
+            try:
+                value = orjson.loads(line)
+            except orjson.JSONDecodeError:
+                pass
+            else:
+                is_flat = type(value) is dict and _EXACT.issuperset(map(type, value.values()))
+                if is_quick := is_flat or not spelled:
+                    yield number, value
+                    continue
         try:
             yield number, _DECODER.decode(line)
         except (ValueError, RecursionError) as error:

@@ -11,14 +11,14 @@ from sqlnb.formats.read.message import COLUMNS, MAX_MESSAGE, SENDER_COLUMNS, mes
 
 _ENVELOPE = re.compile(rb"From (?:.*\d:\d\d|\S*\s*$)")
 _HEADER = re.compile(rb"[!-9;-~]+:")
-_TRASHED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z]*\Z")  # among the flags in a Maildir's file name
+_FLAGS = re.compile(r"[:;!]2,([A-Za-z]*)\Z")  # in a Maildir's file name
 
 
 def read_eml(file: InputFile, hints: Hints) -> Contents:
     with file.binary() as stream:
         row = message_row(stream.read(MAX_MESSAGE), hints.encoding)
-    if _TRASHED.search(file.path.name):
-        row[DELETED] = True
+    if flags := _FLAGS.search(file.path.name):
+        row[DELETED] = "T" in flags[1]  # and not as a header says, which the sender wrote
     return Contents(COLUMNS, iter([(1, row)]), unit="message", nested=SENDER_COLUMNS, fixed=True)
 
 

@@ -72,8 +72,7 @@ def message_row(data: bytes, encoding: str | None) -> Row:
     row["sender"] = _address(row["from"])
     row["domain"] = row["sender"].rpartition("@")[2]
     row["list"] = _address(_header(message, "list-id", encoding))
-    if _is_deleted(message):
-        row[DELETED] = True
+    row[DELETED] = _is_deleted(message)
     return row
 
 
