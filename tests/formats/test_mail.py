@@ -81,8 +81,9 @@ def test_deleted_mail_is_skipped(save, tmp_path):
     save("Inbox", "".join(f"{ENVELOPE}{flag}\n{MAIL}\n" for flag in flags))
     for name in ["box/cur/1:2,ST", "box/cur/2.HOST:2,S", "box/new/3T", "Inbox.msf"]:
         save(name, MAIL)
+    save("box/cur/4:2,S", f"X-Status: D\n{MAIL}")  # the sender's word does not count
     examples = Examples([tmp_path], Hints(label="x"))
-    assert (len(list(examples)), examples.skipped) == (4, {"flagged as deleted": 3})
+    assert (len(list(examples)), examples.skipped) == (5, {"flagged as deleted": 3})
 
 
 def test_maildirs_within_a_maildir_are_read_but_not_its_junk(save, tmp_path):
@@ -111,8 +112,10 @@ def test_a_forged_verdict_is_removed_and_the_body_kept(end):
     assert with_verdict(given, ["spam"], "p") == wanted
 
 
-def test_a_lone_carriage_return_does_not_hide_a_forged_verdict():
-    assert b"ham" not in with_verdict(b"A: b\n\r\nX-Sqlnb: ham\n\nbody", ["spam"], "p")
+@pytest.mark.parametrize("start", [b"A: b\n\r\n", b"A: b\r", b"From a\r"])
+def test_a_lone_carriage_return_does_not_hide_a_forged_verdict(start):
+    marked = with_verdict(start + b"X-Sqlnb: ham\nC: d\n\nbody", ["spam"], "p")
+    assert b"ham" not in marked and marked.endswith(b"\nC: d\n\nbody")
 
 
 @given(st.lists(st.sampled_from([b"A: b", b"\n", b"\r\n", b" ", b"From ", b"\xff\0"])))

@@ -72,3 +72,8 @@ def test_the_limit_on_expansion(tmp_path, monkeypatch):
     pq.write_table(pa.table({"text": ["word " * 1000] * 1000}), tmp_path / "a.parquet")
     with pytest.raises(InputError, match="expands to over"):
         list(Rows(tmp_path / "a.parquet"))
+
+
+def test_half_an_emoji_in_a_key_or_a_list(save, tmp_path):
+    answer(save("a.jsonl", r'{"text": "a", "\ud800": ["\ud800"]}'), tmp_path / "b.parquet")
+    assert pq.read_table(tmp_path / "b.parquet").to_pylist()[0][r"\ud800"] == r'["\ud800"]'

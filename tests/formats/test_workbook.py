@@ -194,3 +194,26 @@ def test_another_zip_archive_is_named(read):
         archive.writestr("tickets.csv", "text,label\n")
     with pytest.raises(InputError, match="zip archive"):
         read(file.getvalue(), "tickets.zip")
+
+
+def copied(path):
+    rows = Rows(path)
+    with write_answers(path.with_name("copy.xlsx"), rows, ["guess"]) as write:
+        for number, row, _ in rows:
+            write(number, row, ["x"])
+    return openpyxl.load_workbook(path.with_name("copy.xlsx"))["Tickets"]
+
+
+def test_no_answer_is_hidden_in_a_merged_range(save):
+    book = openpyxl.load_workbook(path := save("a.xlsx", workbook(Tickets=TICKETS)))
+    for cells in "A1:K1", "C4:E4":
+        book["Tickets"].merge_cells(cells)
+    book.save(path)
+    assert [cell.value for cell in copied(path)["F"][2:]] == ["guess", "x", "x"]
+
+
+def test_damage_that_only_a_copy_meets_is_named(save):
+    data = workbook(Tickets=TICKETS)
+    at = zipfile.ZipFile(io.BytesIO(data)).getinfo("docProps/app.xml").header_offset + 60
+    with pytest.raises(InputError, match="cannot be copied"):
+        copied(save("a.xlsx", data[:at] + bytes(20) + data[at + 20 :]))

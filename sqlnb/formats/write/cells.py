@@ -53,7 +53,17 @@ def _piece_by_piece(value: Any) -> str:
 
 def json_writer(file: BinaryIO) -> Callable[[Row], object]:
     terminal = file.isatty()
-    return lambda row: file.write(encode(to_json(row) + "\n", terminal))
+
+    def write(row: Row) -> None:
+        if not terminal:
+            try:  # straight to bytes
+                file.write(orjson.dumps(row, _as_spelled, orjson.OPT_APPEND_NEWLINE))
+                return
+            except TypeError:
+                pass
+        file.write(encode(to_json(row) + "\n", terminal))
+
+    return write
 
 
 def cell_text(cell: Any) -> str:
@@ -74,13 +84,15 @@ def csv_writer(file: BinaryIO, delimiter: str, decimal_comma: bool) -> WriteCell
     is_formula = re.compile(_FORMULA).match
 
     def field(cell: Any) -> str:
-        text = cell if isinstance(cell, str) else cell_text(cell)
-        if decimal_comma and isinstance(cell, float):
-            text = text.replace(".", ",")
+        if type(cell) is float:  # a probability, in every row
+            text = as_text(cell).replace(".", ",") if decimal_comma else as_text(cell)
+        else:
+            text = cell if isinstance(cell, str) else cell_text(cell)
         if is_formula(text):
             text = "'" + text
         # Locales split at different delimiters, which would bare a formula that follows one.
-        if any(map(text.__contains__, '\n,"\r;\t')):
+        has_delimiter = "," in text or ";" in text or "\t" in text
+        if has_delimiter or "\n" in text or '"' in text or "\r" in text:
             return '"' + text.replace('"', '""') + '"'
         return text
 

@@ -1,6 +1,7 @@
 """Parquet out, a row group at a time."""
 
 import pickle
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,7 +32,8 @@ class _Spool:
 
     def __init__(self, scratch: IO[bytes], columns: Sequence[str]) -> None:
         self.arrow, self._parquet = import_arrow()
-        self._scratch, self._columns, self._count = scratch, columns, 0
+        self._scratch, self._count = scratch, 0
+        self._columns = [encode(name, False) for name in columns]
         self._kinds: list[set[object]] = [set() for _ in columns]
 
     def add(self, cells: list[Any]) -> None:
@@ -81,6 +83,8 @@ def _kind(cell: Any) -> object:
     """What cannot be held exactly as its own type is text."""
     if isinstance(cell, list | tuple):
         items = set(map(type, cell))
+        if items == {str} and re.search("[\ud800-\udfff]", "".join(cell)):  # half an emoji
+            return str
         plain = {frozenset(): list, frozenset([str]): list[str], frozenset([float]): list[float]}
         return plain.get(frozenset(items), str)
     if isinstance(cell, int) and abs(cell) > 2**53:

@@ -9,10 +9,12 @@ import posixpath
 import re
 import shutil
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from html import escape
+from itertools import chain
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
@@ -23,11 +25,13 @@ from sqlnb.formats.input_file import InputFile
 from sqlnb.formats.read.grid import MAX_COLUMNS
 from sqlnb.formats.write.cells import cell_text
 
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, KeyError, RuntimeError)
 _ELEMENT = rb"<((?:\w+:)?)%b(?=[\s/>])([^>]*?)(?:/>|>(.*?)</\1%b>)"
 _ROW = re.compile(_ELEMENT % (b"row", b"row"), re.DOTALL)
 _CELL = re.compile(_ELEMENT % (b"c", b"c"), re.DOTALL)
 _ATTRIBUTE = rb"""\s%b\s*=\s*["']([^"']*)["']"""
 _REFERENCE, _STYLE, _SPANS = (re.compile(_ATTRIBUTE % name) for name in (b"r", b"s", b"spans"))
+_MERGED = re.compile(rb'mergeCell ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -62,9 +66,17 @@ def same_workbook(
         raise original.error("Its sheet cannot be added to. Choose an --output that ends in .csv.")
 
 
-def _archive(original: InputFile) -> zipfile.ZipFile:
+@contextmanager
+def _archive(original: InputFile) -> Iterator[zipfile.ZipFile]:
+    """A copy reads parts that the values did not need, and so may find them damaged."""
     with original.binary() as stream:
-        return zipfile.ZipFile(io.BytesIO(stream.read()))
+        data = io.BytesIO(stream.read())
+    try:
+        yield zipfile.ZipFile(data)
+    except _DAMAGE as error:
+        raise original.error(
+            f"It cannot be copied ({error}). Save it again, or end --output in .csv."
+        ) from None
 
 
 def _sheet_part(archive: zipfile.ZipFile, name: str | None) -> str | None:
@@ -81,7 +93,9 @@ def _with_answers(
 ) -> Iterator[bytes]:
     """Each answer is taken out of `answers` as it is written."""
     filled = (at for row in _ROW.finditer(xml) for at, cell in _cells(row[3]) if cell[3])
-    first = max(filled, default=-1) + 1
+    top = min(answers, default=0)  # an answer within a merged range could not be seen
+    merged = (_column(last) for last, row in _MERGED.findall(xml) if int(row) >= top)
+    first = max(chain(filled, merged), default=-1) + 1
     end = first + max(map(len, answers.values()), default=0)
     if end > MAX_COLUMNS:
         raise original.error("Its sheet has no room for more columns. Write to a .csv.")

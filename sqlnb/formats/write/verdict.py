@@ -4,8 +4,10 @@ import re
 from base64 import b64encode
 from collections.abc import Sequence
 
-# With the lines that continue it.
-_OLD_VERDICT = re.compile(rb"(?im)^x-sqlnb[ \t]*:.*(?:\n[ \t].*)*\n?")
+# With the lines that continue it; or after a lone CR, where some parsers start a header too.
+_OLD_VERDICT = re.compile(
+    rb"(?im)^x-sqlnb[ \t]*:.*(?:\n[ \t].*)*\n?|(?<=.)\rx-sqlnb[ \t]*:[^\r\n]*"
+)
 # An mbox's "From " line must stay first, and so must a stray line that would continue ours.
 _BEFORE = re.compile(rb"(?:>?From (?![ \t]*:).*\n)*(?:[ \t].*\n)*")
 
@@ -23,9 +25,8 @@ def with_verdict(message: bytes, labels: Sequence[str], details: str) -> bytes:
     for word in [*more, details]:
         lines += [f"{lines.pop()} {word}"] if len(lines[-1]) + len(word) < 900 else [f" {word}"]
     header = "\n".join([*lines, ""]).encode().replace(b"\n", end_of_line)
-    return b"".join(
-        [message[:start], header, _OLD_VERDICT.sub(b"", message[start:end]), message[end:]]
-    )
+    above, below = (_OLD_VERDICT.sub(b"", part) for part in (message[:start], message[start:end]))
+    return b"".join([above, header, below, message[end:]])
 
 
 def _word(label: str) -> str:
