@@ -111,10 +111,12 @@ def classify(
             [texts] if texts else formats.piped_documents(layout.hints(fields=typed.lacking))
         ):
             documents = map(typed.added_to, batch)
-            predictions = list(nb.classify_many(documents, min_probability=min_probability))
-            print("\n".join(map(shown.line, predictions)), flush=True)
-            if texts and len(texts) == 1 and not target.json and predictions[0].reason:
-                say(views.no_answer(predictions[0]))
+            # One at a time: a prediction that has been shown holds a score for every label.
+            for answer in nb.classify_many(documents, min_probability=min_probability):
+                sys.stdout.write(shown.line(answer) + "\n")
+                if texts and len(texts) == 1 and not target.json and answer.reason:
+                    say(views.no_answer(answer))
+            sys.stdout.flush()
 
 
 def _classify_file(

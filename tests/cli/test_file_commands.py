@@ -5,6 +5,7 @@ import json
 import shlex
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -168,3 +169,20 @@ def test_no_file_reader_is_loaded_without_a_file(code):
     assert [
         name for name in shown.split() if name.startswith(("sqlnb.formats.read", "chardet"))
     ] == []
+
+
+def test_a_file_with_no_text_at_all_is_refused():
+    Path("a.csv").write_text("text,label\n,a\n ,b\n")
+    assert "2 with no text. Choose with --text-column" in run("train a.csv", status=1).stderr
+
+
+@pytest.mark.parametrize("options", ["--top 2", "--top 2 --json", "--top 2 --input -"])
+def test_answers_that_have_been_shown_are_let_go(options):
+    sqlnb.Classifier("sqlnb.db").train_many((f"word{n}", f"label{n}") for n in range(500))
+    run(f"classify {options}", input="word1\n" * 200)  # loads the modules
+    tracemalloc.start()
+    try:
+        run(f"classify {options}", input="word1\n" * 200)
+        assert tracemalloc.get_traced_memory()[1] < 7_000_000
+    finally:
+        tracemalloc.stop()
