@@ -1,4 +1,4 @@
-"""Accuracy on mail that is read as mail, with and without its sender as fields, and as raw text.
+"""Accuracy on mail that is read as mail, also with fields or `adaptive`, and as raw text.
 
 The corpus `spamassassin` holds a whole message, with its headers, in each text.
 """
@@ -25,19 +25,23 @@ def save_as_mail(pairs: Pairs, folder: Path) -> Path:
     return folder
 
 
-def right(train: Sequence[Example], test: Sequence[Example]) -> int:
+def right(train: Sequence[Example], test: Sequence[Example], adaptive: bool) -> int:
     with sqlnb.Classifier(":memory:") as classifier:
-        classifier.train_many(train)
+        # A mailbox at a time, as in the manual's recipe.
+        for label in sorted({example.label for example in train}):
+            classifier.train_many(example for example in train if example.label == label)
+        if adaptive:
+            classifier.set_method("adaptive")
         answers = classifier.classify_many(example.text for example in test)
         return sum(e.label == answer.label for e, answer in zip(test, answers, strict=True))
 
 
-def measure(name: str, train: list[Example], test: list[Example]) -> None:
+def measure(name: str, train: list[Example], test: list[Example], adaptive: bool = False) -> None:
     crossed = sum(
-        right([e for n, e in enumerate(train) if n % FOLDS != fold], train[fold::FOLDS])
+        right([e for n, e in enumerate(train) if n % FOLDS != fold], train[fold::FOLDS], adaptive)
         for fold in range(FOLDS)
     )
-    row([name, f"{crossed / len(train):.2%}", f"{right(train, test) / len(test):.2%}"])
+    row([name, f"{crossed / len(train):.2%}", f"{right(train, test, adaptive) / len(test):.2%}"])
 
 
 def main() -> None:
@@ -49,6 +53,9 @@ def main() -> None:
         for name, fields in ("mail", ""), ("mail, with fields", "sender domain list"):
             hints = Hints(field_columns=fields.split())
             measure(name, *(list(Examples([folder], hints)) for folder in folders))
+        hints = Hints(id_column="message_id")
+        mail = [list(Examples([folder], hints)) for folder in folders]
+        measure("mail, with `adaptive` as in the manual", *mail, adaptive=True)
 
 
 if __name__ == "__main__":

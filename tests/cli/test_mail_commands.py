@@ -105,5 +105,7 @@ def test_the_procmail_recipe_delivers_defers_and_learns_from_moves(taught, tmp_p
     assert deliver(HAM + b"see you\n") == 0
     assert learn() == {"ham": 6, "spam": 7}
 
+    assert sqlnb.Classifier(taught).model.require().method == "adaptive"
+
     os.truncate("mail.db", 100)
     assert (deliver(HAM), len([*kept.parent.iterdir()])) == (75, 1)
