@@ -13,7 +13,7 @@ from sqlnb.cli import figures, options
 from sqlnb.cli.cores import cores
 from sqlnb.cli.layout import Layout, input_paths
 from sqlnb.cli.options import Target
-from sqlnb.cli.terminal import counted, progress, report, say
+from sqlnb.cli.terminal import confirm, counted, progress, report, say
 from sqlnb.cli.typed_fields import Fields, TypedFields
 from sqlnb.errors import InputError
 from sqlnb.learn.training import Trained
@@ -139,10 +139,13 @@ def forget(
     source: Annotated[
         str | None, Option("--source", "--table", help="The table or source that they came from.")
     ] = None,
+    yes: options.Yes = False,
 ) -> None:
-    """Unlearn documents that were given ids, exactly."""
+    """Unlearn documents that were given ids, exactly: some, or all of one source."""
     if not ids and before is None:
-        raise BadParameter("give --id or --before.")
+        if not source:
+            raise BadParameter("give --id, --before or --source.")
+        confirm(f"Forget every document that came from {source!r}?", yes)
     known = target.existing().forget(*ids or [], before=before, source=source)
     report(target.json, {"forgotten": known}, f"Forgot {counted(known, 'document')}.")
     if ids and known < len(set(ids)):

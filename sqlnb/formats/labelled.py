@@ -117,9 +117,6 @@ class Examples:
             if row.get(DELETED) or (is_judged and row.get("answer") != "accept"):
                 self.skipped["not accepted" if is_judged else "flagged as deleted"] += 1
                 continue
-            if is_total and is_total(row):
-                self.skipped["like a total or a heading"] += 1
-                continue
             try:
                 label = given
                 if label is None:
@@ -127,14 +124,16 @@ class Examples:
                 if label == "":
                     self.skipped[_NO_LABEL] += 1
                     continue
+                if is_total and label not in labels and is_total(row):
+                    self.skipped["like a total or a heading"] += 1
+                    continue
                 id = None if columns.id is None else _id(cell(row, columns.id))
                 date = None if columns.date is None else _date(cell(row, columns.date))
             except InputError as error:
                 raise reader.error(str(error), self._number) from None
-            if reader.columns.must_vary and len(labels) < 2:
-                labels.add(label)
+            labels.add(label)
             yield Example(document, label, id, date)
-        if len(labels) == 1:
+        if columns.must_vary and len(labels) == 1:
             raise reader.file.error(
                 f"The column {columns.labels[0]!r} holds one value throughout, so it is hardly "
                 "the label. Choose with --label-column, or give every row one --label."

@@ -186,3 +186,11 @@ def test_answers_that_have_been_shown_are_let_go(options):
         assert tracemalloc.get_traced_memory()[1] < 7_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_whole_source_is_forgotten_once_confirmed():
+    for source in "ab":
+        run(f"train --text hello --label x --id 1 --source {source}")
+    assert "--yes" in run("forget --source a", status=1).stderr
+    assert run("forget --source a --yes").stdout == "Forgot 1 document.\n"
+    assert sqlnb.Classifier("sqlnb.db").labels() == {"x": 1}

@@ -337,3 +337,8 @@ def test_formatted_text_stands_for_its_words(read):
     issue = {"fields": {"summary": "Card", "description": description, "labels": ["a"]}}
     [(text, _)] = read(json.dumps([issue]), "a.json")
     assert text.split() == ["Card", "it", "is", "lost", "again"]
+
+
+def test_a_label_that_comes_late_does_not_make_a_row_a_total(read):
+    content = "day,text,label\n" + "1/2/26,a fee,a\n" * 1000 + "1/3/26,one,b\nPending,two,b\n"
+    assert read(content)[-1] == ("two", "b")

@@ -151,6 +151,4 @@ def _invalid(file: InputFile, error: Exception, line: int | None) -> InputError:
     if isinstance(error, RecursionError):
         return file.error("This JSON is nested too deep. Flatten it.", line)
     cause = getattr(error, "msg", "a number is too long").removesuffix(" starting at")
-    return file.error(
-        f"This is not valid JSON ({cause}). Mend it, or give the right --format.", line
-    )
+    return file.error(f"This is not valid JSON ({cause}). Mend it, if it is meant to be.", line)
