@@ -48,7 +48,7 @@ class _Listener:
 
     def look(self) -> None:
         while self.unheard:
-            record(Touched(self.unheard.pop()), self.connection.alias)
+            record(Touched(self.unheard.pop(), has_raw_sql=True), self.connection.alias)
 
     def settle(self) -> None:
         with own_work(self.connection.alias):

@@ -24,14 +24,16 @@ _log = logging.getLogger("sqlnb")
 
 
 def follow(
-    table: TrackedTable, site: Site, database: Database, *, inside: bool = False
+    table: TrackedTable, site: Site, database: Database, most: float, *, inside: bool = False
 ) -> Iterable[ModelRow]:
-    """Learn all that is noted, unless another writer is at work. Gives the models that changed."""
+    """Learn about `most` noted rows, unless another writer is at work. Gives the models' rows."""
     learned: dict[str, ModelRow] = {}
 
     def turn() -> bool:
-        if not (noted := notes.take(database, site.follower)):
+        nonlocal most
+        if most <= 0 or not (noted := notes.take(database, site.follower)):
             return False
+        most -= len(noted.numbers)
         for name, ids in sorted(_by_model(table, site, database, noted).items()):
             model = Model(database, name)
             with model.trying(inside=inside) as found:

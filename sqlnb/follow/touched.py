@@ -1,5 +1,6 @@
 """The rows that a transaction has written, and the lessons that it stores for them."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import chain
@@ -8,13 +9,16 @@ from typing import NamedTuple
 from sqlnb import workers
 from sqlnb.errors import Error
 from sqlnb.follow.tracked import PAGE, Site, TrackedTable
-from sqlnb.store import families, notes, pending_table
+from sqlnb.store import families, notes, pending_table, surroundings
 from sqlnb.store.connection.database import Database, Store
+
+_OTHERS_NOTES = 2_000  # that one commit learns, which takes about a second
+_OBJECTS = 1_000  # that are kept alive until the commit
 
 
 class Stored(NamedTuple):
     models: set[str]  # that have lessons pending
-    may_have_notes: bool  # to be read after the commit: its own, or those of other writers
+    notes: float  # how many noted rows to learn at most: all of its own, and some of others'
 
 
 @dataclass
@@ -30,6 +34,9 @@ class Touched:
     def __bool__(self) -> bool:
         return bool(self.changed or self.inserted or self.unannounced)
 
+    def add_object(self, id: str, instance: object) -> None:
+        self.inserted[id] = instance if len(self.inserted) < _OBJECTS else None
+
     def will_change(self, database: Database, ids: Collection[str]) -> None:
         """Call this before the rows are written, since they may then choose other models."""
         for id in ids:
@@ -44,10 +51,12 @@ class Touched:
         self, site: Site, database: Database, store: Store, *, inside: bool, at_once: bool
     ) -> Stored:
         """Append the lessons, and note the rows that must be read after the commit."""
-        is_news = bool(self)
-        noted = notes.Noted()
+        is_news, noted = bool(self), notes.Noted()
         if site.surroundings.may_have_notes:
-            noted = notes.claim(store, site.follower)
+            # SQLite cannot tell whose notes are whose, but this transaction's are the newest.
+            own = math.inf if self.has_raw_sql else 2 * len(self.changed | self.inserted) + PAGE
+            after = max(0, surroundings.last_note(store) - own)
+            noted = notes.claim(store, site.follower, after=int(after))
         self._add(noted)
         # To read a row back is to read its neighbours in the index, and under SERIALIZABLE that
         # can fail their writers. An UPDATE or DELETE has read them already, and an INSERT has not.
@@ -65,8 +74,11 @@ class Touched:
         models = self._append(site.source, database, store, may_read, lock=not inside)
         if later:
             notes.add(store, site.follower, later)
-        is_quiet = is_news and inside and may_read and not self.table.spans_tables
-        return Stored(models, bool(noted or later) or not is_quiet)
+        if later or self.has_raw_sql:
+            return Stored(models, math.inf)
+        # A write that left no note shows that there are no triggers, so others have left none.
+        is_quiet = is_news and inside and may_read and not (noted or self.table.spans_tables)
+        return Stored(models, 0 if is_quiet and not at_once else _OTHERS_NOTES)
 
     def _add(self, noted: notes.Noted) -> None:
         for id in chain(noted.written, noted.deleted):
@@ -99,6 +111,11 @@ class Touched:
             ]
             if lessons := self.table.lessons(source, readings, changed):
                 entries = [(model, source, id, lesson) for (model, id), lesson in lessons.items()]
-                pending_table.append(store, entries)
+                for some in workers.chunks(entries, _size, most=PAGE, characters=10_000_000):
+                    pending_table.append(store, some)
                 models.update(model for model, _ in lessons)
         return models
+
+
+def _size(entry: pending_table.NewEntry) -> int:
+    return len(entry[-1])

@@ -14,7 +14,7 @@ from sqlnb import workers
 from sqlnb.errors import InputError
 from sqlnb.follow.recipe import Reading, Recipe, Row
 from sqlnb.learn import deferred
-from sqlnb.store import families, surroundings, table_names
+from sqlnb.store import cells, families, surroundings, table_names
 from sqlnb.store.connection.alchemy import mapped_schema
 from sqlnb.store.connection.database import Database, Store
 from sqlnb.store.notes import Follower
@@ -137,10 +137,9 @@ class TrackedTable:
         """What the rows teach. Each id in `earlier` is forgotten by any model that it has left."""
         named = self.named_models
         lessons = {
-            (model, id): deferred.FORGET
+            (model, spelled): deferred.FORGET
             for id, chosen in earlier.items()
-            for model in named.union(chosen)
-            if is_name(id)
+            for model, spelled in product(named.union(chosen), self._spellings(id))
         }
         for each, (id, model, example, problem) in readings:
             if problem:
@@ -150,18 +149,17 @@ class TrackedTable:
                 lessons[model, id] = deferred.write(example, wishes, marks)
         return lessons
 
+    def _spellings(self, id: str) -> Iterator[str]:
+        """The ids that a model may hold this row under."""
+        former = cells.former_id(cells.key_of(id, bytes)) if self.key_type is bytes else None
+        for spelled in (id, former):
+            with suppress(InputError):
+                yield check_id(spelled)
+
     def precision_for(self, model: str) -> float | None:
         recipes = [each.recipe for each in self.classes]
         its_own = [r for r in recipes if r.model == model] or [c.recipe for c in self.choosers]
         return next((recipe.precision for recipe in its_own if recipe.precision), None)
-
-
-def is_name(id: str) -> bool:
-    """Whether a model could hold this id."""
-    try:
-        return bool(check_id(id))
-    except InputError:
-        return False
 
 
 def writes_to(tables: Iterable[str]) -> re.Pattern[str]:

@@ -34,15 +34,15 @@ class Due:
     table: TrackedTable
     site: Site
     waiting: set[str]  # models
-    may_have_notes: bool
+    notes: float  # how many noted rows to learn at most
     learned: dict[str, ModelRow] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.waiting or self.may_have_notes or self.learned)
+        return bool(self.waiting or self.notes or self.learned)
 
     def merge(self, later: "Due") -> None:
         self.waiting |= later.waiting
-        self.may_have_notes |= later.may_have_notes
+        self.notes = max(self.notes, later.notes)
         self.learned |= later.learned
 
     def add_learned(self, rows: Iterable[ModelRow | None]) -> None:
@@ -60,13 +60,15 @@ def record(touched: Touched, database: Database, *, inside: bool, at_once: bool)
         site, is_sqlite = table.site(database, store), store.sql.name == "sqlite"
         at_once |= is_sqlite  # where the host has the lock already
         stored = touched.store(site, database, store, inside=inside, at_once=at_once)
-        due = Due(table, site, set(), False) if at_once else Due(table, site, *stored)
+        due = Due(table, site, set(), 0) if at_once else Due(table, site, *stored)
         if at_once:
             with _logged(table, database, _NOT_LEARNED, unless_fatal=True), _undone(database, True):
                 models = (Model(database, name) for name in sorted(stored.models))
                 due.add_learned(map(pending.catch_up_inside, models))
                 if is_sqlite:
-                    due.add_learned(rereading.follow(table, site, database, inside=True))
+                    due.add_learned(
+                        rereading.follow(table, site, database, stored.notes, inside=True)
+                    )
     return due
 
 
@@ -75,9 +77,9 @@ def settle(due: Due, database: Database) -> None:
     for name in sorted(due.waiting):
         with _logged(due.table, database, _NOT_LEARNED):
             due.add_learned([pending.catch_up(Model(database, name))])
-    if due.may_have_notes:
+    if due.notes:
         with _logged(due.table, database, _NOT_LEARNED):
-            due.add_learned(rereading.follow(due.table, due.site, database))
+            due.add_learned(rereading.follow(due.table, due.site, database, due.notes))
     for name, row in due.learned.items():
         try:
             _keep_up(Model(database, name), row, due.table.precision_for(name))
@@ -125,7 +127,12 @@ def _logged(
         error = raised.__cause__ if isinstance(raised, _Undone) else raised
         if outcome and not (outcome == _NOT_LEARNED and isinstance(error, BusyError)):
             cause = _cause(database, error)
-            _log.error("Changes to %s %s. %s Then sync the table.", table.name, outcome, cause)
+            _log.error(
+                "Changes to %s %s. %s Once that is mended, sync the table.",
+                table.name,
+                outcome,
+                cause,
+            )
 
 
 def _cause(database: Database, error: Any) -> Error:

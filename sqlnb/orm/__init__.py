@@ -39,6 +39,8 @@ def track(
     mapper: object = sa.inspect(cls, raiseerr=False)
     if not isinstance(mapper, Mapper) or len(mapper.primary_key) != 1:
         raise InputError("track needs a mapped class whose primary key is one column.")
+    if not isinstance(mapper.primary_key[0].table, sa.Table):
+        raise InputError("track needs a class that is mapped to a table, not to a query.")
     wishes = Wishes(tokenizer, method, multilabel, base)
     recipe = Recipe.checked(model, text, fields, label, when, date, wishes, precision)
     mapped = MappedClass(mapper, recipe)

@@ -22,7 +22,8 @@ _writes: WeakKeyDictionary[sa.Connection, Writes] = WeakKeyDictionary()
 
 def listen(tracked: TrackedTable, mapped: MappedClass) -> None:
     hook: Any
-    base = mapped.mapper.base_mapper.class_
+    sharers = [each for each in mapped.mapper.iterate_to_root() if mapped.key.table in each.tables]
+    base = sharers[-1].class_
     sa.event.listen(base, "after_insert", partial(after_insert, tracked), propagate=True)
     if not sa.event.contains(base, "before_insert", before_insert):
         sa.event.listen(base, "before_insert", before_insert, propagate=True)
@@ -74,7 +75,7 @@ def after_insert(tracked: TrackedTable, mapper: Any, connection: sa.Connection, 
     writes = _writes[connection]
     writes.is_flushing_inserts = False
     (key,) = mapper.primary_key_from_instance(row)
-    writes.of(tracked).inserted[id_of(key, mapper.primary_key[0], connection.dialect)] = row
+    writes.of(tracked).add_object(id_of(key, mapper.primary_key[0], connection.dialect), row)
 
 
 def before_execute(

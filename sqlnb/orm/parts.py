@@ -48,7 +48,8 @@ def parts_of(tracked: TrackedTable, each: MappedClass) -> Iterator[Part]:
         column is None or column.server_onupdate for column in columns
     )
     is_plain &= all(len(path) <= 2 and path[0] in mapper.attrs for path in each.paths if path)
-    tables = {table for inheritor in mapper.self_and_descendants for table in inheritor.tables}
+    heirs = (heir for heir in mapper.self_and_descendants if each.key.table in heir.tables)
+    tables = {table for heir in heirs for table in heir.tables}
     for table in tables:
         if isinstance(table, sa.Table) and (key := _key_in(table, each.key)) is not None:
             yield Part(

@@ -18,7 +18,7 @@ _classes: dict[sa.MetaData, list[tuple[TrackedTable, MappedClass]]] = defaultdic
 
 
 def add(mapped: MappedClass, own_schema: str | None) -> TrackedTable:
-    table: Any = mapped.mapper.base_mapper.local_table
+    table: Any = mapped.key.table
     if (table, own_schema) not in _tables:
         keys = key_type(
             mapped.key, sa.make_url("postgresql://").get_dialect()()

@@ -1,4 +1,4 @@
-"""What a tracker must know of the host's transaction. None of it reads a table of sqlnb's."""
+"""What a tracker must know of the host's transaction. On Postgres, none of it reads a table."""
 
 from typing import NamedTuple
 
@@ -23,6 +23,12 @@ def of(store: Store) -> Surroundings:
                    current_setting('search_path'), CAST(current_user AS text)"""
     )
     return Surroundings(*found)
+
+
+def last_note(store: Store) -> int:
+    """The number of the triggers' newest note on SQLite. Postgres lists a transaction's own."""
+    is_sqlite = store.sql.name == "sqlite"
+    return int(store.value("SELECT coalesce(max(id), 0) FROM sqlnb_changes")) if is_sqlite else 0
 
 
 def own_schema(store: Store) -> str | None:

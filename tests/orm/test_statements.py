@@ -238,3 +238,16 @@ def test_a_cascade_takes_a_customers_words_along(db, engine, session):
     session.delete(customer)
     session.commit()
     assert taught(db) == {}
+
+
+def test_a_commit_learns_only_so_much_of_what_other_apps_wrote(db, engine, session, Ticket):
+    sqlnb.add_triggers(db, "tickets")
+    tracker = sqlnb.track(Ticket, text="body", label="team", tokenizer="words", method="laplace")
+    with engine.begin() as other_app:
+        other_app.execute(insert(Ticket), rows(*["others"] * 3000))
+    session.add(Ticket(body="x", team="own"))
+    session.commit()
+    learned = taught(db)["default"]
+    assert learned["own"] == 1
+    assert 2000 <= learned["o"] < 3000
+    assert tracker.sync(engine).learned == 3000 - learned["o"]
