@@ -106,7 +106,7 @@ def record(touched: Touched, alias: str) -> None:
         due = tracking.record(touched, database, inside=inside, at_once=at_once)
     if due:
         listener = _listener(connection)
-        listener.due.setdefault((due.table, due.site), due).merge(due)
+        listener.due.setdefault((due.table, due.site.follower, due.site.own_schema), due).merge(due)
         listener.settle() if at_once or not inside else connection.on_commit(listener.settle)
 
 

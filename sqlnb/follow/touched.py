@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlnb import workers
 from sqlnb.errors import Error
 from sqlnb.follow.tracked import PAGE, Site, TrackedTable
-from sqlnb.store import families, notes, pending_table, surroundings
+from sqlnb.store import families, notes, pending_table
 from sqlnb.store.connection.database import Database, Store
 
 _OTHERS_NOTES = 2_000  # that one commit learns, which takes about a second
@@ -52,11 +52,10 @@ class Touched:
     ) -> Stored:
         """Append the lessons, and note the rows that must be read after the commit."""
         is_news, noted = bool(self), notes.Noted()
-        if site.surroundings.may_have_notes:
-            # SQLite cannot tell whose notes are whose, but this transaction's are the newest.
-            own = math.inf if self.has_raw_sql else 2 * len(self.changed | self.inserted) + PAGE
-            after = max(0, surroundings.last_note(store) - own)
-            noted = notes.claim(store, site.follower, after=int(after))
+        # SQLite cannot tell whose notes are whose, and a heap of other apps' is learned in parts.
+        most = 2 * (len(self.changed) + len(self.inserted)) + _OTHERS_NOTES
+        if 0 < site.surroundings.notes <= (math.inf if self.has_raw_sql else most):
+            noted = notes.claim(store, site.follower)
         self._add(noted)
         # To read a row back is to read its neighbours in the index, and under SERIALIZABLE that
         # can fail their writers. An UPDATE or DELETE has read them already, and an INSERT has not.

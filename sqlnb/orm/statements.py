@@ -88,4 +88,6 @@ class Statement:
 def returned(result: sa.CursorResult[Any], column: sa.Column[Any]) -> list[Any]:
     """What `ask_for` asked for."""
     rows = result.returned_defaults_rows or (result.all() if result.returns_rows else ())
+    if result.rowcount < 0:  # an older aiosqlite dialect counts no rows that it returns
+        result.rowcount = len(rows)
     return [row._mapping[column] for row in rows]

@@ -8,27 +8,22 @@ from sqlnb.store.triggers_postgres import OWN_NOTES
 
 
 class Surroundings(NamedTuple):
+    notes: int  # of triggers: on SQLite about how many wait, on Postgres 1 if it has made any
     is_serializable: bool = False
-    may_have_notes: bool = True  # from triggers, in this transaction
     search_path: str = ""
     role: str = ""
 
 
 def of(store: Store) -> Surroundings:
     if store.sql.name == "sqlite":
-        return Surroundings()
+        span = "(SELECT max(id) FROM sqlnb_changes) - (SELECT min(id) FROM sqlnb_changes) + 1"
+        return Surroundings(store.value(f"SELECT {span}") or 0)
     (found,) = store.run(
-        f"""SELECT current_setting('transaction_isolation') = 'serializable',
-                   coalesce(current_setting('{OWN_NOTES}', true), '') != '',
+        f"""SELECT CAST(coalesce(current_setting('{OWN_NOTES}', true), '') != '' AS integer),
+                   current_setting('transaction_isolation') = 'serializable',
                    current_setting('search_path'), CAST(current_user AS text)"""
     )
     return Surroundings(*found)
-
-
-def last_note(store: Store) -> int:
-    """The number of the triggers' newest note on SQLite. Postgres lists a transaction's own."""
-    is_sqlite = store.sql.name == "sqlite"
-    return int(store.value("SELECT coalesce(max(id), 0) FROM sqlnb_changes")) if is_sqlite else 0
 
 
 def own_schema(store: Store) -> str | None:
