@@ -76,22 +76,19 @@ def test_stuck_lessons_are_learned_once_the_cause_is_gone(db, base):
 
 
 @pytest.mark.parametrize("state", ["no model yet", "waiting", "stuck"])
-@pytest.mark.parametrize(
-    "erase",
-    [
-        lambda nb: nb.forget(1, source="t"),
-        lambda nb: nb.forget(source="t"),
-        lambda nb: nb.forget(before="2021-01-01"),
-        lambda nb: nb.drop(),
-        lambda nb: nb.train_many([("other", "b")], replace=True),
-    ],
-)
-def test_erasing_covers_what_is_pending(db, nb, state, erase):
-    if state != "no model yet":
-        nb.train("other", "b")
-    leave(db, 1, "a", date="2020-01-01", tokenizer="words" if state == "stuck" else None)
-    erase(nb)
-    assert (pending(db), execute(db, "SELECT * FROM sqlnb_documents")) == (0, [])
+def test_erasing_covers_what_is_pending(db, nb, state):
+    for erase in [
+        lambda: nb.forget(1, source="t"),
+        lambda: nb.forget(source="t"),
+        lambda: nb.forget(before="2021-01-01"),
+        lambda: nb.drop(),
+        lambda: nb.train_many([("other", "b")], replace=True),
+    ]:
+        nb.drop(missing_ok=True) if state == "no model yet" else nb.train("other", "b")
+        tokenizer = "words" if state == "stuck" else None
+        leave(db, 1, "a", date="2020-01-01", tokenizer=tokenizer)
+        erase()
+        assert (pending(db), execute(db, "SELECT * FROM sqlnb_documents")) == (0, [])
 
 
 def test_forgetting_spares_the_stuck_lessons_that_it_does_not_name(db, base):

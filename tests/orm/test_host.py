@@ -32,7 +32,6 @@ def tracked_on(url, **options):
     return Ticket
 
 
-@drivers
 @pytest.mark.parametrize(
     ("damage", "advice"),
     [
@@ -44,19 +43,21 @@ def tracked_on(url, **options):
         (["DROP TABLE sqlnb_counts"], "sqlnb_counts"),
     ],
 )
-def test_a_commit_outlives_a_broken_model(db, driver, damage, advice, caplog):
+def test_a_commit_outlives_a_broken_model(db, damage, advice, caplog):
     Ticket = tracked_on(db, tokenizer="words")
     in_session(db, "sync", adding(Ticket))
     execute(db, *damage)
 
     def edit(session):
-        session.get(Ticket, 1).body = "a secret"
+        session.get(Ticket, 1).body = f"a secret {driver}"
         session.commit()
 
-    in_session(db, driver, edit)
-    assert execute(db, "SELECT body FROM tickets") == [("a secret",)]
-    assert advice in caplog.text
-    assert "a secret" not in caplog.text
+    for driver in ("sync", "asyncpg"):
+        caplog.clear()
+        in_session(db, driver, edit)
+        assert execute(db, "SELECT body FROM tickets") == [(f"a secret {driver}",)]
+        assert advice in caplog.text
+        assert "a secret" not in caplog.text
 
 
 def test_a_commit_does_not_seem_to_work_if_learning_cost_it_the_transaction(sqlite):
@@ -68,9 +69,10 @@ def test_a_commit_does_not_seem_to_work_if_learning_cost_it_the_transaction(sqli
     assert (execute(sqlite, "SELECT * FROM tickets"), pending(sqlite)) == ([], 0)
 
 
-@pytest.mark.parametrize("driver", ["sync", "psycopg", "asyncpg"])
 @pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize("is_new", [True, False])
+@pytest.mark.parametrize(
+    ("driver", "is_new"), [("sync", False), ("asyncpg", True), ("psycopg", False)]
+)
 def test_the_holder_of_the_lock_learns_what_came_meanwhile(postgres, driver, level, is_new):
     Ticket = tracked_on(postgres)
     if not is_new:

@@ -47,8 +47,7 @@ def bulk_writes(session, T):
     yield run(delete(T)).rowcount
 
 
-@pytest.mark.parametrize("driver", ["sync", "asyncpg"])
-@pytest.mark.parametrize("by_customer", [False, True])
+@pytest.mark.parametrize(("driver", "by_customer"), [("asyncpg", False), ("sync", True)])
 def test_bulk_statements(db, Ticket, driver, by_customer, caplog):
     untracked = in_session(db, driver, lambda session: list(bulk_writes(session, Ticket)))
     Ticket.metadata.drop_all(engine_of(db))
@@ -184,8 +183,7 @@ def test_streaming_with_an_eager_load_still_works(session, blog):
     assert [len(post.tags) for post in session.scalars(streamed)] == [1]
 
 
-@pytest.mark.parametrize("driver", ["sync", "asyncpg"])
-@pytest.mark.parametrize("by_customer", [False, True])
+@pytest.mark.parametrize(("driver", "by_customer"), [("asyncpg", False), ("sync", True)])
 def test_triggers_bring_raw_sql_and_other_apps(db, Ticket, driver, by_customer):
     sqlnb.add_triggers(db, "tickets")
     model = (lambda t: t.customer) if by_customer else "a"

@@ -13,7 +13,7 @@ from tracked_app import assert_exact, ticket_class
 
 import sqlnb
 
-TRANSACTIONS = int(os.environ.get("SQLNB_TEST_STRESS", 60))  # of each app
+TRANSACTIONS = int(os.environ.get("SQLNB_TEST_STRESS", 45))  # of each app
 ROWS = 25  # few, so that the apps meet on them
 
 

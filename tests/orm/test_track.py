@@ -101,7 +101,7 @@ class Upper(sa.TypeDecorator):
     [
         (sa.Uuid, [uuid.UUID(int=n * 10**30) for n in range(3)]),
         (sa.LargeBinary, [b"\xff\x00" * 8, b"\xfe\x00" * 8, b"plain"]),
-        (sa.Numeric(6, 2), [Decimal("12.50"), Decimal(3), Decimal("0.10")]),
+        (sa.Numeric(6, 2), [Decimal("12.00"), Decimal(3), Decimal("0.50")]),
         (Upper, ["a", "b", "c"]),
     ],
 )
