@@ -17,6 +17,7 @@ from sqlnb.cli.terminal import as_json, counted, progress, report, say
 from sqlnb.measure.evaluation import MISTAKES
 from sqlnb.measure.folds import cross_validate
 from sqlnb.methods import METHODS, TAG_METHODS
+from sqlnb.predict.confidence import stored_fit
 from sqlnb.settings import Settings
 from sqlnb.text.tokenizers import installed_tokenizers
 
@@ -112,17 +113,22 @@ def calibrate(
     id_column: options.IdColumn = None,
     precision: Annotated[
         float | None,
-        Option(min=0, max=1, help="Answer only where this share of answers is right."),
+        Option(
+            min=0, max=1, help="Answer only where this share of answers is right; 0 for always."
+        ),
     ] = None,
     method: options.Method = None,
 ) -> None:
-    """Fit the probabilities to labelled documents, and set or clear the threshold."""
+    """Fit the probabilities to labelled documents, and set the threshold."""
     nb = target.existing(method)
     settings, paths = nb.settings() or Settings(), paths or (["-"] if _is_piped() else [])
     files = _files(layout, paths, settings, id_column=id_column)
+    before = nb.model.require().calibration
     with progress(files, files, "Calibrating", hidden=not paths) as examples:
         found = nb.calibrate(examples if paths else None, precision=precision, ignore_case=True)
     _say_skipped(files)
+    if stored_fit(before, found.method).threshold and not found.threshold:
+        say("The model no longer has a threshold. To set one, add --precision.")
     report(target.json, found, figures.calibration(found, settings.multilabel))
 
 

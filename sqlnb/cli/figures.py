@@ -56,7 +56,9 @@ def calibration(found: Calibration, multilabel: bool) -> str:
     sentences = [f"Calibrated {found.method} on {counted(found.documents, 'document')}."]
     if found.unlearned:
         sentences.append(learned_remark(found.unlearned, found.documents))
-    if found.threshold:
+    if found.threshold == OUT_OF_REACH:
+        sentences.append("Its precision is out of reach, so it answers `unsure` for now.")
+    elif found.threshold:
         covered = "their tags are found" if multilabel else "them are answered"
         sentences.append(
             f"At the stored threshold, {found.threshold:.3f}, {found.coverage:.1%} of {covered} "

@@ -66,11 +66,14 @@ def calibrate(
     model: Model, examples: Iterable[Any] | None, precision: float | None, ignore_case: bool
 ) -> Calibration:
     self_calibration.check_precision(precision)
+    row, kept = model.require(), 0.0
     if examples is None:
-        fitted = _on_stored(model, precision or 0.0)
+        if precision is None:
+            kept = stored_fit(row.calibration, model.setup_of(row).method).precision
+        fitted = _on_stored(model, precision or kept)
     else:
         fitted = _on_examples(model, examples, precision or 0.0, ignore_case)
-    if fitted.problem:
+    if fitted.problem and not kept:  # a promise that can no longer be kept must stop the answers
         raise InputError(f"{fitted.problem} Nothing was stored.")
     with pending.locked(model, must_exist=True) as (_, row):
         row.calibration[fitted.calibration.method] = fitted.fit._asdict()

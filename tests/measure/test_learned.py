@@ -119,6 +119,14 @@ def test_calibrating_on_the_stored_documents_is_kept_up(nb):
     assert routed(nb, FRESH)[1] > 0.83
 
 
+def test_calibrating_again_keeps_the_precision_unless_told_otherwise():
+    (nb := trained([])).train_many(with_ids(TRAINING[:300]), precision=0.8)
+    assert 0 < nb.calibrate().threshold < 1
+    training.train_many(nb.model, with_ids(prose(300, 3, bias=0)), "", 1)
+    assert (nb.calibrate().coverage, routed(nb, FRESH)[0], fit_of(nb)["precision"]) == (0, 0, 0.8)
+    assert nb.calibrate(precision=0).threshold == 0
+
+
 def test_what_cannot_be_measured_is_refused():
     nb = trained(TRAINING[:150])
     for work in (nb.evaluate, nb.calibrate):

@@ -73,13 +73,20 @@ def test_learning_a_file_twice_does_not_flatter_the_fit(memory, again):
 def test_a_model_is_unsure_until_its_precision_is_in_reach(memory):
     examples = with_ids(prose(400, 3, bias=0.6))
     memory.train_many(examples[:30], precision=0.9)
-    assert memory.classify(examples[0][0] * 50).reason == "unsure"  # even at a probability of 1
+    assert memory.classify(examples[0][0]).reason == "unsure"
     assert memory.classify(examples[0][0], min_probability=0.5).label
     for text, label, id in examples[30:]:
         memory.train(text, label, id=id)
     answered, right = routed(memory, prose(400, 4, bias=0.6))
     assert answered > 0.5
     assert right > 0.88
+
+
+def test_out_of_reach_is_unsure_even_at_a_probability_of_one():
+    nb = sqlnb.Classifier(":memory:", method="laplace")
+    nb.train_many([({"pills": 99}, "spam"), ({"lunch": 99}, "ham")], precision=0.9)
+    answer = nb.classify({"pills": 99})
+    assert (answer.probability, answer.reason) == (1, "unsure")
 
 
 def test_a_precision_that_falls_out_of_reach_stops_the_answers(memory):
