@@ -24,6 +24,7 @@ def upgrade(op: Operations, schema: str | None) -> None:
         ("sqlnb_models", "base", sa.Text(), ""),
         ("sqlnb_models", "mark", sa.Text(), ""),
         ("sqlnb_models", "origins", sa.Text(), "{}"),
+        ("sqlnb_models", "unstepped", sa.Text(), "[]"),
         ("sqlnb_labels", "bias", sa.Double(), "0"),
         ("sqlnb_labels", "taught_at", sa.BigInteger(), "0"),
         ("sqlnb_documents", "tag_ids", sa.Text(), "[]"),

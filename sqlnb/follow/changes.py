@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, Protocol
 
 from sqlnb import workers
 from sqlnb.errors import BusyError, InputError
+from sqlnb.follow.counting import count_rows
 from sqlnb.follow.turns import LONG, Turns
 from sqlnb.learn import pending, writing
 from sqlnb.learn.tally import Tally
-from sqlnb.lessons import Counts, Key
+from sqlnb.lessons import Key
 from sqlnb.model import Model
 from sqlnb.settings import Settings
-from sqlnb.store import documents
+from sqlnb.store import nudges
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
 from sqlnb.text.example import Example
@@ -61,7 +62,7 @@ class ChangeWriter:
         at_first: Callable[[Store, ModelRow], None] | None,
     ) -> None:
         self._model, self._reader, self._settings = model, reader, settings
-        self._count = partial(_count, settings=settings, source=reader.source)
+        self._count = partial(count_rows, settings=settings, source=reader.source)
         self._at_first, self._turns = at_first, Turns(model.database, LONG)
         self._to_step: list[tuple[Key, int]] = []
         self.has_written = False
@@ -89,7 +90,7 @@ class ChangeWriter:
             source, lessons = self._reader.source, tally.lessons
             if needed := [c for c in batch if c.was_known or lessons.get((source, c.id))]:
                 with self.turn(size) as (store, row):
-                    self._apply(store, row, needed, tally)
+                    self._apply(store, row, needed, size, tally)
             self.wordless += tally.skipped
 
     def forget(self, ids: Iterable[str]) -> None:
@@ -110,7 +111,9 @@ class ChangeWriter:
             yield store, row
         self.has_written = True
 
-    def _apply(self, store: Store, row: ModelRow, batch: list[Change], tally: Tally) -> None:
+    def _apply(
+        self, store: Store, row: ModelRow, batch: list[Change], size: int, tally: Tally
+    ) -> None:
         source = self._reader.source
         # A tracked commit may have changed a row, and taught the model, since it was read.
         now = self._reader.reread(store, [change.id for change in batch])
@@ -121,46 +124,34 @@ class ChangeWriter:
             stale = {(source, id) for id in changed}
             kept = {key: lesson for key, lesson in tally.lessons.items() if key not in stale}
             tally = Tally(lessons=kept | again.lessons, fields=tally.fields | again.fields)
-        writing.apply(self._model, store, row, [tally], stepping=False)
+        is_all = self._turns.is_small(size) and not self._to_step
+        writing.apply(self._model, store, row, [tally], stepping=is_all)
+        if row.method == "adaptive" and tally.lessons and not is_all:
+            self._defer_steps(store, row, tally)
         untaught = (c.id for c in batch if (source, c.id) not in tally.lessons)
         gone = [(source, id) for id in untaught if now.get(id) is not OUT_OF_SIGHT]
         self.forgotten += writing.forget_keys(store, row, gone)
         self.learned += len(tally.lessons)
-        if row.method == "adaptive":
-            self._to_step += [(key, len(x.tokens)) for key, x in tally.lessons.items() if x]
+
+    def _defer_steps(self, store: Store, row: ModelRow, tally: Tally) -> None:
+        if self._reader.source not in (owed := nudges.owed(store, row)):
+            nudges.set_owed(store, row, owed | {self._reader.source})  # in case we are interrupted
+        self._to_step += [(key, len(x.tokens)) for key, x in tally.lessons.items() if x]
+
+    def owe_step(self, id: str, example: Example) -> None:
+        """For an unchanged row, which an interrupted sync may have counted and not stepped."""
+        self._to_step.append(((self._reader.source, id), 100 + 10 * size_of(example.text)))
 
     def take_steps(self) -> None:
         if self._to_step:
             from sqlnb.follow import stepping  # NumPy's import would slow the other methods
 
             stepping.take_steps(self._model, self._to_step, self._turns, self.turn)
+            with self.turn() as (store, row):
+                nudges.set_owed(store, row, nudges.owed(store, row) - {self._reader.source})
 
 
 def _label_by_label(changes: Iterable[Change]) -> Iterator[Change]:
     """A batch of one label has fewer distinct counts to write than a mixed one."""
     for run in workers.chunks(changes, Change.size, most=20_000, characters=8_000_000):
         yield from sorted(run, key=lambda change: str(change.example and change.example.label))
-
-
-def _count(
-    examples: list[Example], settings: Settings, source: str
-) -> tuple[Tally, dict[str, str]]:
-    """The lessons of those that have tokens, and by id why some could not be counted."""
-    try:
-        tokenized = list(settings.tokenizer.tokens_of_many([each.text for each in examples]))
-        tally, lessons, counts = Tally(), documents.Counted(), Counts()
-        for example, tokens in zip(examples, tokenized, strict=True):
-            tally.add(example, tokens, settings, source, 1)
-            if lesson := tally.lessons.popitem()[1]:
-                lessons[source, str(example.id)] = lesson
-                counts.add(lesson.labels, tokens, 1)
-        tally.lessons, lessons.counts = lessons, counts
-        return tally, {}
-    except InputError as error:
-        if len(examples) == 1:
-            return Tally(), {str(examples[0].id): str(error)}
-    half = len(examples) // 2
-    first, problems = _count(examples[:half], settings, source)
-    second, more = _count(examples[half:], settings, source)
-    first.lessons = dict(first.lessons)  # without the sum, which a merge would leave behind
-    return first.merge(second), problems | more

@@ -1,6 +1,6 @@
 """`adaptive`'s steps for the rows that a sync has counted.
 
-They come last and in random order, since a table may be sorted by label. Many are worked out
+They come last and in random order, since a table may be sorted by label. They are worked out
 without the lock, on an excerpt of the model, and then written in short turns.
 """
 
@@ -14,7 +14,6 @@ from typing import TypeAlias
 from sqlnb import workers
 from sqlnb.follow.turns import Turns
 from sqlnb.learn import steps
-from sqlnb.learn.scratch import Scratch
 from sqlnb.lessons import Key, Lesson
 from sqlnb.methods import formula_of
 from sqlnb.model import Model, Setup
@@ -26,20 +25,12 @@ from sqlnb.store.connection.database import Store
 
 Turn: TypeAlias = Callable[[int], AbstractContextManager[tuple[Store, ModelRow]]]
 
-_FEW = 20_000  # characters of lessons: so few are stepped under the lock, as `train` does
 _PART_CHARACTERS = 10_000_000
 _PART_SCORES = 4_000_000  # documents times labels
 
 
 def take_steps(model: Model, sizes: list[tuple[Key, int]], turns: Turns, turn: Turn) -> None:
     """`sizes` has each document's key, and the length of its lesson."""
-    if sum(size for _, size in sizes) <= _FEW:
-        with turn(0) as (store, row):
-            lessons: Scratch[Lesson] = Scratch()
-            for lesson in documents.find(store, row, [key for key, _ in sizes]).values():
-                lessons.append(lesson)
-            steps.learn(model, store, row, lessons)
-        return
     random.Random(0).shuffle(sizes)
     turns.start_small()
     k = model.database.query(partial(labels.number, model=model.require())) or 1

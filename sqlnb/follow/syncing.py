@@ -12,6 +12,7 @@ from sqlnb.follow.fingerprints import Fingerprints
 from sqlnb.learn import pending
 from sqlnb.measure.self_calibration import check_precision, keep_up
 from sqlnb.model import Model
+from sqlnb.store import nudges
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
 
@@ -49,7 +50,7 @@ class Sync:
     ) -> None:
         """With `ids`, the pass covers only those. `at_first` joins its first write."""
         self._model, self._source, self._precision = model, reader.source, precision
-        self._is_whole = ids is None
+        self._is_whole, self._owes_steps = ids is None, False
         check_precision(precision)
         if pending.concerns(model):
             # Whoever is writing an older state of a row, or has left it pending, goes first.
@@ -57,6 +58,8 @@ class Sync:
             with pending.locked(model) as (store, locked):
                 if self._is_whole:
                     pending.discard_stuck(store, locked, reader.source)
+                    is_adaptive = locked.method == "adaptive"
+                    self._owes_steps = is_adaptive and reader.source in nudges.owed(store, locked)
         row = model.find()
         self._writer = ChangeWriter(model, reader, model.settings_of(row), at_first)
         self._unseen = Fingerprints(model, row, reader.source, ids)
@@ -81,6 +84,8 @@ class Sync:
                 was_known = self._unseen.discard(id)
                 if is_same:
                     self._unchanged += 1
+                    if self._owes_steps:
+                        self._writer.owe_step(id, example)
                 else:
                     yield Change(id, row, example, was_known)
 

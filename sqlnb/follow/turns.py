@@ -14,18 +14,22 @@ LONG, SHORT = 0.18, 0.08
 # SQLite does not queue its writers. One that has waited so long sleeps up to so long before it
 # looks again, so a shorter gap after our transaction could starve it.
 _SLEEPS = [(0.228, 0.1), (0.128, 0.05), (0.053, 0.025), (0.008, 0.02), (0, 0.005)]
-_FIRST, _LEAST, _MOST = 20_000, 4_000, 4_000_000  # characters in a batch
+_SMALLEST, _MOST = 10_000, 4_000_000  # characters in a batch
 _ROW = 50  # what a row costs besides its text, in characters
 
 
 class Turns:
     def __init__(self, database: Database, length: float) -> None:
         self._database, self._length = database, length
-        self._size, self._next = float(_FIRST), 0.0
+        self._size, self._next, self._overhead = float(_SMALLEST), 0.0, 0.0
+
+    def is_small(self, size: int) -> bool:
+        """Only the last batch of a job can be."""
+        return size < _SMALLEST
 
     def start_small(self) -> None:
         """For another kind of work, whose pace is not known yet."""
-        self._size = _FIRST
+        self._size = _SMALLEST
 
     def batches(
         self, items: Iterable[T], size_of: Callable[[T], int]
@@ -53,6 +57,15 @@ class Turns:
             sleep = next(sleep for waited, sleep in _SLEEPS if seconds >= waited)
             self._next = time.monotonic() + sleep * 1.1
         if size >= self._size / 4:  # a small one says little
-            fitting = min(size * self._length / seconds, size * 3, _MOST)
-            is_far_over = seconds > 1.5 * self._length
-            self._size = max(fitting if is_far_over else (fitting + self._size) / 2, _LEAST)
+            self.adjust(size, seconds)
+
+    def adjust(self, size: int, seconds: float) -> None:
+        # On a slow disk or a distant server, even the smallest batch takes longer than a turn
+        # should. Shrinking would then multiply the job's time, and shorten nobody's wait.
+        if size <= 2 * _SMALLEST:
+            self._overhead = seconds
+        self._overhead = min(self._overhead, seconds)
+        length = max(self._length, 2 * self._overhead)
+        fitting = min(size * length / seconds, size * 3, _MOST)
+        is_far_over = seconds > 1.5 * length
+        self._size = max(fitting if is_far_over else (fitting + self._size) / 2, _SMALLEST)

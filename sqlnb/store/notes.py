@@ -13,11 +13,10 @@ import orjson
 
 from sqlnb.store.cells import id_of, key_of
 from sqlnb.store.connection.database import Database, Store, to_json
+from sqlnb.store.inbox import AT_ONCE, deal, drop_stragglers, tables
 from sqlnb.store.table_names import TableName
 from sqlnb.store.triggers_postgres import OWN_NOTES
 
-MOST_UNREAD = 500_000  # notes; a follower that is further behind must read its whole table
-_AT_ONCE = 2_000
 _MOST_CLAIMED = 200  # notes that may lie in the inbox though this follower needs none of them
 _IS_MINE = "table_name = :table AND follower = :name"
 _IS_UNCLAIMED = "c.table_name = :table AND replace(c.claimed, :tag, '') = c.claimed"
@@ -48,7 +47,7 @@ class Noted:
 def take(database: Database, follower: Follower) -> Noted:
     """The follower's oldest notes. From the first call on, none is missed."""
     with database.reading() as store:
-        changes, followers, unread = _tables(store)
+        changes, followers, unread = tables(store)
         is_known, has_unread, has_news = store.run(
             f"""SELECT EXISTS (SELECT 1 FROM {followers}
                                WHERE table_name = :table AND name = :name),
@@ -66,9 +65,9 @@ def take(database: Database, follower: Follower) -> Noted:
                 ON CONFLICT DO NOTHING""",
             **follower.parameters(),
         )
-        while _deal(store) == _AT_ONCE and not _unread(store, follower):
+        while deal(store) == AT_ONCE and not _unread(store, follower):
             pass  # so far, all were for others
-        _drop_stragglers(store)
+        drop_stragglers(store)
         return _unread(store, follower)
 
 
@@ -77,7 +76,7 @@ def clear(store: Store, noted: Noted) -> int:
     sql = store.sql
     numbers = f"SELECT n FROM {sql.rows(':numbers', n='bigint')} AS numbers"
     among = f"= ANY(ARRAY({numbers}))" if sql.name == "postgresql" else f"IN ({numbers})"
-    statement = f"DELETE FROM {_tables(store)[2]} WHERE id {among} RETURNING id"
+    statement = f"DELETE FROM {tables(store)[2]} WHERE id {among} RETURNING id"
     return len(store.run(statement, numbers=to_json([[n] for n in noted.numbers])))
 
 
@@ -86,7 +85,7 @@ def claim(store: Store, follower: Follower) -> Noted:
 
     On SQLite, where no other can be writing, that is all in the inbox.
     """
-    changes, found = _tables(store)[0], []
+    changes, found = tables(store)[0], []
     if store.sql.name == "sqlite":
         rows = store.run(
             f"""UPDATE {changes} AS c SET claimed = claimed || :tag
@@ -116,7 +115,7 @@ def claim(store: Store, follower: Follower) -> Noted:
 @contextmanager
 def unnoticed(store: Store, follower: Follower) -> Iterator[None]:
     """For a follower's own transaction: what it writes in here is no news to it."""
-    while store.sql.name == "sqlite" and _deal(store):
+    while store.sql.name == "sqlite" and deal(store):
         pass  # or the app's notes would be claimed too
     yield
     claim(store, follower)
@@ -125,7 +124,7 @@ def unnoticed(store: Store, follower: Follower) -> Iterator[None]:
 def add(store: Store, follower: Follower, ids: Iterable[str | None]) -> None:
     """Note these rows as written, for this follower alone. None stands for every row."""
     store.run(
-        f"""INSERT INTO {_tables(store)[2]} (table_name, follower, row_key, is_deleted)
+        f"""INSERT INTO {tables(store)[2]} (table_name, follower, row_key, is_deleted)
             SELECT CAST(:table AS text), CAST(:name AS text), id, 0
             FROM {store.sql.rows(":ids", id="text")} AS ids""",
         ids=to_json([[id] for id in ids]),
@@ -135,7 +134,7 @@ def add(store: Store, follower: Follower, ids: Iterable[str | None]) -> None:
 
 def note_everything(store: Store, table: TableName) -> None:
     """Have all who follow the table read it whole."""
-    _, followers, unread = _tables(store)
+    _, followers, unread = tables(store)
     store.run(
         f"""INSERT INTO {unread} (table_name, follower, is_deleted)
             SELECT table_name, name, 0 FROM {followers} WHERE table_name = :table""",
@@ -145,13 +144,8 @@ def note_everything(store: Store, table: TableName) -> None:
 
 def disband(store: Store, table: TableName) -> None:
     """Forget the table's notes and followers."""
-    for own in _tables(store):
+    for own in tables(store):
         store.run(f"DELETE FROM {own} WHERE table_name = :table", table=table.qualified)
-
-
-def _tables(store: Store) -> list[str]:
-    prefix = store.sql.prefix.replace(":", r"\:")
-    return [f"{prefix}sqlnb_{name}" for name in ("changes", "followers", "unread")]
 
 
 def _keys(listed: str) -> list[str | None]:
@@ -161,8 +155,8 @@ def _keys(listed: str) -> list[str | None]:
 
 def _unread(store: Store, follower: Follower) -> Noted:
     rows = store.run(
-        f"""SELECT id, row_key, is_deleted FROM {_tables(store)[2]} WHERE {_IS_MINE}
-            ORDER BY table_name, follower, id LIMIT {_AT_ONCE}""",
+        f"""SELECT id, row_key, is_deleted FROM {tables(store)[2]} WHERE {_IS_MINE}
+            ORDER BY table_name, follower, id LIMIT {AT_ONCE}""",
         **follower.parameters(),
     )
     noted = _noted(store, follower, (row[1:] for row in rows))
@@ -181,53 +175,3 @@ def _noted(store: Store, follower: Follower, notes: Iterable[Sequence[object]]) 
         [id for id, is_deleted in last.items() if id is not None and is_deleted],
         None in last,
     )
-
-
-def _deal(store: Store) -> int:
-    """Move the oldest notes from the inbox to the followers, and return their number."""
-    changes, followers, unread = _tables(store)
-    oldest = f"SELECT id FROM {changes} ORDER BY id LIMIT {_AT_ONCE}"
-    if store.sql.name == "postgresql":
-        keys = """SELECT id, table_name, claimed, 1 AS is_deleted,
-                         json_array_elements_text(CAST(deleted AS json)) AS row_key FROM dealt
-                  UNION ALL SELECT id, table_name, claimed, 0, json_array_elements_text(CAST(
-                      coalesce(written, CASE WHEN deleted IS NULL THEN '[null]' END) AS json))
-                  FROM dealt"""
-        tag = "CAST(to_json(f.name) AS text)"
-    else:
-        keys = """SELECT id, table_name, claimed, 1 AS is_deleted, deleted AS row_key
-                  FROM dealt WHERE deleted IS NOT NULL
-                  UNION ALL SELECT id, table_name, claimed, 0, written
-                  FROM dealt WHERE written IS NOT NULL OR deleted IS NULL"""
-        tag = "json_quote(f.name)"
-    copy = f"""INSERT INTO {unread} (table_name, follower, row_key, is_deleted)
-               SELECT f.table_name, f.name, row_key, is_deleted
-               FROM ({keys}) AS k JOIN {followers} AS f ON f.table_name = k.table_name
-               WHERE replace(claimed, {tag}, '') = claimed ORDER BY k.id, is_deleted DESC"""
-    if store.sql.name == "sqlite":
-        store.run(f"WITH dealt AS (SELECT * FROM {changes} WHERE id IN ({oldest})) {copy}")
-        return len(store.run(f"DELETE FROM {changes} WHERE id IN ({oldest}) RETURNING id"))
-    number: int = store.value(
-        f"""WITH dealt AS (
-                DELETE FROM {changes} WHERE id = ANY(ARRAY({oldest} FOR UPDATE SKIP LOCKED))
-                RETURNING id, table_name, claimed, written, deleted
-            ), copied AS ({copy}) SELECT count(*) FROM dealt"""
-    )
-    return number
-
-
-def _drop_stragglers(store: Store) -> None:
-    """One that has stopped for long gets no more notes, but one that says to read everything."""
-    _, followers, unread = _tables(store)
-    newest = store.value(f"SELECT max(id) FROM {unread}") or 0
-    if newest <= MOST_UNREAD:
-        return
-    dropped = store.run(
-        f"""DELETE FROM {unread} WHERE id < {newest - MOST_UNREAD:d} AND row_key IS NOT NULL
-            RETURNING table_name, follower"""
-    )
-    for table, name in sorted(set(map(tuple, dropped))):
-        leave = f"DELETE FROM {followers} WHERE table_name = :table AND name = :name RETURNING name"
-        if store.run(leave, table=table, name=name):
-            mark = f"INSERT INTO {unread} (table_name, follower, is_deleted)"
-            store.run(f"{mark} VALUES (:table, :name, 0)", table=table, name=name)

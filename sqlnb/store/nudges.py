@@ -1,9 +1,22 @@
-"""Add to `adaptive`'s adjustments what was worked out without the model's lock."""
+"""`adaptive`'s steps that are taken without the lock: which are owed, and their sum."""
 
 from collections.abc import Mapping
 
+import orjson
+
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store, to_json
+
+
+def owed(store: Store, model: ModelRow) -> set[str]:
+    """The sources with documents that a sync has counted, and may not have stepped."""
+    found = store.value(f"SELECT unstepped FROM {store.sql.models} WHERE id = :id", id=model.id)
+    return set(orjson.loads(found))
+
+
+def set_owed(store: Store, model: ModelRow, sources: set[str]) -> None:
+    update = f"UPDATE {store.sql.models} SET unstepped = :sources WHERE id = :id"
+    store.run(update, id=model.id, sources=to_json(sorted(sources)))
 
 
 def add(store: Store, model: ModelRow, by_label_id: Mapping[str, Mapping[str, float]]) -> None:

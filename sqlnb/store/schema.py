@@ -44,6 +44,7 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
         added("base", sa.Text, ""),  # the model that it leans on
         added("mark", sa.Text, ""),  # random, and new after each change
         added("origins", sa.Text, "{}"),  # JSON: source -> where `sync` found its table
+        added("unstepped", sa.Text, "[]"),  # JSON: sources whose `sync` still owes its steps
         sa.UniqueConstraint("name", name="sqlnb_models_name"),
     )
     sa.Table(

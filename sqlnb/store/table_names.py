@@ -55,8 +55,13 @@ def find(connection: sa.Connection, name: str) -> TableName:
     names = [*inspector.get_table_names(mapped), *inspector.get_view_names(mapped)]
     if connection.dialect.name != "sqlite":
         names += inspector.get_materialized_view_names(mapped)
-    table = choose(table, [name for name in names if not name.startswith("sqlnb_")], "table")
-    return locate(connection, schema, table)
+    if not (names := [name for name in names if not name.startswith("sqlnb_")]):
+        place = f"The schema {mapped!r}" if mapped else "The database"
+        raise InputError(
+            f"There is no table {table!r}. {place} has no tables of an app's; check that --db or "
+            "--table-db names the right one."
+        )
+    return locate(connection, schema, choose(table, names, "table"))
 
 
 def columns(connection: sa.Connection, name: TableName) -> dict[str, sa.types.TypeEngine[Any]]:

@@ -1,5 +1,6 @@
 import random
 import statistics
+import sys
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -123,6 +124,12 @@ def test_a_view_can_share_its_tables_ids(nb, db, tickets):
     assert nb.sync("v", text="body", label="team", source="tickets").unchanged == 3
 
 
+def test_a_database_with_no_tables_is_named(nb, db):
+    nb.train("x", "y")
+    with pytest.raises(sqlnb.InputError, match=r"has no tables.*--db"):
+        sync(nb)
+
+
 def test_a_bad_row_leaves_no_new_file(db, tickets, tmp_path):
     with pytest.raises(sqlnb.InputError):
         sync(sqlnb.Classifier(tmp_path / "new.db"), table_db=db, date="body")
@@ -146,7 +153,7 @@ def rebuilt(db):
 
 @pytest.fixture
 def short_turns(monkeypatch):
-    for name in ("_FIRST", "_LEAST", "_MOST"):
+    for name in ("_SMALLEST", "_MOST"):
         monkeypatch.setattr(turns, name, 2000)
 
 
@@ -171,7 +178,7 @@ def test_a_bad_row_is_skipped_and_reported(nb, db, tickets, caplog, monkeypatch)
         "INSERT INTO tickets (id, body, team) VALUES (6, :long, 'a'), (7, 'fine', 'a')",
         long="x" * 10_000_001,
     )
-    monkeypatch.setattr(turns, "_FIRST", 10**9)  # so that both are in one batch
+    monkeypatch.setattr(turns, "_SMALLEST", 10**9)  # so that both are in one batch
     assert sync(nb) == (1, 2, 1, 3)
     assert "id '1'" in caplog.text and "501" in caplog.text and "id '6'" in caplog.text
     assert (nb.labels(), nb.check()) == ({"a": 1, "cards": 1, "delivery": 1}, [])
@@ -325,7 +332,7 @@ def test_an_interrupted_sync_goes_on_where_it_stopped(nb, db, short_turns, monke
     assert (stored(db), nb.check()) == (rebuilt(db), [])
 
 
-@pytest.mark.parametrize("size", [30, 300])
+@pytest.mark.parametrize("size", [20, 300])
 def test_adaptive_learns_a_table_sorted_by_label_as_it_learns_a_file(db, short_turns, size):
     make(db, examples := sorted(corpus(size), key=lambda example: example[1]))
     sync(nb := sqlnb.Classifier(db, method="adaptive"))
@@ -336,6 +343,29 @@ def test_adaptive_learns_a_table_sorted_by_label_as_it_learns_a_file(db, short_t
     ours, theirs = ([a for (a,) in execute(db, of_model, m=name)] for name in ("default", "twin"))
     assert statistics.correlation(ours, theirs) > 0.8
     assert nb.check() == []
+
+
+def test_the_next_sync_takes_the_steps_that_an_interrupted_one_owes(db, monkeypatch):
+    make(db, corpus(300))
+    nb, weights = sqlnb.Classifier(db, method="adaptive"), "SELECT adjustment FROM sqlnb_counts"
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(steps, "take", lambda *_: sys.exit())
+        sync(nb)
+    assert set(execute(db, weights)) == {(0,)}
+    assert sync(nb) == (0, 300, 0, 0)
+    assert len(learned := sorted(execute(db, weights))) > learned.count((0,))
+    sync(nb)
+    assert sorted(execute(db, weights)) == learned
+
+
+@pytest.mark.parametrize("overhead", [0.001, 0.5])
+def test_batches_stay_large_where_each_transaction_is_slow(overhead):
+    pace, times = turns.Turns(None, turns.LONG), []
+    for _, size in pace.batches(range(20_000), lambda _: 950):
+        times.append(overhead + size / 1e6)
+        pace.adjust(size, times[-1])
+    assert sum(times) < 3 * 20  # the work itself takes 20 s
+    assert max(times) < max(turns.LONG, 2 * overhead) * 1.2
 
 
 def test_adaptive_leaves_out_rows_that_go_while_it_steps(db, monkeypatch):

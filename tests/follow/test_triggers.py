@@ -9,7 +9,7 @@ from support import engine_of, execute, run_script
 
 import sqlnb
 from sqlnb.follow.triggering import add_triggers, drop_triggers, script
-from sqlnb.store import notes, table_names, triggers, triggers_postgres, triggers_sqlite
+from sqlnb.store import inbox, notes, table_names, triggers, triggers_postgres, triggers_sqlite
 from sqlnb.store.connection.database import Database
 
 
@@ -135,7 +135,7 @@ def test_nothing_piles_up_while_nobody_follows(db, tickets, monkeypatch):
 
 
 def test_nor_for_a_follower_that_has_stopped(db, reader, monkeypatch):
-    monkeypatch.setattr(notes, "MOST_UNREAD", 12)
+    monkeypatch.setattr(inbox, "MOST_UNREAD", 12)
     stopped = Reader(db, "stopped")
     for _ in range(8):
         execute(db, "UPDATE tickets SET team = 'x'")
