@@ -15,6 +15,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 import sqlnb
 
 PROCESSES = 4
+KNOWN, WARM_UP = 5000, 15  # documents that the model has; commits that are not timed
 LEVELS = ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"]
 
 
@@ -35,7 +36,10 @@ def app(corpus: str, url: str, level: str, mode: str, seconds: str, number: str)
     if mode != "untracked":
         sqlnb.track(Ticket, text="body", label="team")
     engine = sa.create_engine(url, isolation_level=level)
-    engine.connect().close()
+    for body, team in pairs[-WARM_UP:]:  # imports, caches and prepared statements
+        with Session(engine.execution_options(isolation_level=LEVELS[0])) as session:
+            session.add(Ticket(body=body, team=team))
+            session.commit()
     print(flush=True)
     input()
     committed, failed, end = 0, 0, time.perf_counter() + float(seconds)
@@ -55,7 +59,7 @@ def prepare(corpus: str, url: str, mode: str) -> None:
     """A model that has been in use for a while."""
     Base.metadata.create_all(engine := sa.create_engine(url))
     sqlnb.upgrade(engine)
-    pairs = islice(cycle(common.load(Path(corpus))[::2]), 5000)
+    pairs = islice(cycle(common.load(Path(corpus))[::2]), KNOWN)
     sqlnb.Classifier(engine).train_many((*pair, id) for id, pair in enumerate(pairs))
     if mode == "triggers":
         sqlnb.add_triggers(engine, "tickets")
@@ -90,8 +94,9 @@ def measure(
         for each in apps:
             each.wait()
         committed, failed = map(sum, zip(*counts, strict=True))
+        known = KNOWN + PROCESSES * WARM_UP
         with sqlnb.Classifier(url) as nb:
-            if mode != "untracked" and sum(nb.labels().values()) != 5000 + committed:
+            if mode != "untracked" and sum(nb.labels().values()) != known + committed:
                 raise SystemExit("The model has not learned every commit.")
     return committed / elapsed, failed / (committed + failed)
 
