@@ -9,6 +9,8 @@ from support import async_url, corpus, statements_on
 
 import sqlnb
 from sqlnb.learn import training
+from sqlnb.measure.held_out import HeldOut
+from sqlnb.measure.sample import Trial
 
 TRAINING, FRESH = prose(600, 1), prose(600, 2)
 
@@ -125,6 +127,22 @@ def test_calibrating_again_keeps_the_precision_unless_told_otherwise():
     training.train_many(nb.model, with_ids(prose(300, 3, bias=0)), "", 1)
     assert (nb.calibrate().coverage, routed(nb, FRESH)[0], fit_of(nb)["precision"]) == (0, 0, 0.8)
     assert nb.calibrate(precision=0).threshold == 0
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "size", "seed", "length", "labels"),
+    [("standard", 30, 64, 4, 2), ("pairs", 400, 400, 25, 5)],
+)
+def test_luck_is_not_taken_for_learning(tokenizer, size, seed, length, labels):
+    kind = {"words": 30, "length": length, "labels": labels}
+    nb = trained(corpus(size, seed=seed, **kind), tokenizer=tokenizer)
+    assert nb.calibrate(corpus(600, seed=1, **kind)).unlearned == 0
+
+
+def test_few_words_are_not_taken_for_documents_learned_twice():
+    examples = list(corpus(200, seed=200))
+    trials = [Trial.of_example(example, weight=1) for example in examples]
+    assert HeldOut(trained(examples).model, trials).surplus() == 0
 
 
 def test_what_cannot_be_measured_is_refused():

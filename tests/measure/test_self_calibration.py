@@ -169,6 +169,19 @@ def test_case_workers_and_repeated_ids_leave_the_fit_as_it_is():
     assert fit(mistaken + with_ids(some)).expected == fit(with_ids(some))
 
 
+def test_dask_fits_to_a_sample_of_all_its_parts(memory):
+    import dask
+    import dask.bag
+
+    from sqlnb.dask import train
+
+    by_label = dask.bag.from_sequence(sorted(TRAINING, key=lambda e: e[1]), npartitions=10)
+    with dask.config.set(scheduler="synchronous"):
+        train(memory, by_label, precision=0.9)
+    assert fit_of(memory)["pool"] == len(TRAINING)
+    assert routed(memory, FRESH)[1] > 0.88
+
+
 def test_a_fit_rolls_back_with_the_hosts_transaction(engine):
     sqlnb.upgrade(engine)
     with engine.connect() as connection:
