@@ -19,4 +19,4 @@ def upgrade() -> None:
         sa.Column("guess", sa.Text),
         sa.Column("probability", sa.Double),
     )
-    sqlnb.upgrade(op.get_bind())
+    sqlnb.upgrade(op.get_bind(), revision="0001")
