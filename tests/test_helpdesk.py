@@ -4,13 +4,14 @@ import html
 import re
 import threading
 from importlib import import_module
+from itertools import product
 
 import alembic.command
 import pytest
 import sqlalchemy as sa
 from alembic.config import Config
 from browser import chromium, fits, phone  # noqa: F401
-from support import ROOT, execute, stored, url_of
+from support import ROOT, engine_of, execute, stored, url_of
 from werkzeug.serving import make_server
 
 import sqlnb
@@ -82,9 +83,9 @@ def message(page):
 
 
 def insert(db, rows):
-    statement = "INSERT INTO tickets (body, team, confirmed) VALUES (:body, :team, :confirmed)"
-    for body, team, confirmed in rows:
-        execute(db, statement, body=body, team=team, confirmed=confirmed)
+    table = sa.table("tickets", *map(sa.column, ["body", "team", "confirmed"]))
+    with engine_of(db).begin() as connection:
+        connection.execute(table.insert().values(rows))
 
 
 def teams(db):
@@ -114,9 +115,9 @@ def test_from_a_cold_start_it_asks_then_suggests_then_routes(client, db):
     assert "Suggested: delivery" in confirm(client, 2, "billing")  # though it came in before
     assert "waits for a person" in message(submit(client, "/tickets", body=PARCEL))
 
-    kinds = [(PARCEL, "delivery"), (INVOICE, "billing")] * 60
-    insert(db, [(f"{body} {'abcdefghijk'[n % 11]}{'lmnopqrstuvwx'[n % 13]}", team, True)
-                for n, (body, team) in enumerate(kinds)])  # fmt: skip
+    kinds = [(PARCEL, "delivery"), (INVOICE, "billing")]
+    endings = list(map("".join, product("abcdef", "klmnopqrst")))
+    insert(db, [(f"{body} {ending}", team, True) for ending in endings for body, team in kinds])
     confirm(client, 3, "delivery")
     assert labels(db) == {"billing": 61, "delivery": 62}  # the triggers saw the raw SQL
 
