@@ -59,7 +59,11 @@ def _was_typed(context: Context, option: str) -> bool:
 
 
 def rename_label(
-    target: Target, context: Context, old: str, new: str, yes: options.Yes = False
+    target: Target,
+    context: Context,
+    old: Annotated[str, Argument(metavar="OLD", help="The label to rename.")],
+    new: Annotated[str, Argument(metavar="NEW", help="Its new name.")],
+    yes: options.Yes = False,
 ) -> None:
     """Rename a label. If the new name exists, the two merge."""
     target = dataclasses.replace(target, **context.obj)
@@ -72,7 +76,12 @@ def rename_label(
     report(target.json, {"old": old, "new": new, "merged": merges}, sentence)
 
 
-def drop_label(target: Target, context: Context, label: str, yes: options.Yes = False) -> None:
+def drop_label(
+    target: Target,
+    context: Context,
+    label: Annotated[str, Argument(metavar="LABEL", help="The label to remove.")],
+    yes: options.Yes = False,
+) -> None:
     """Remove a label and all that was learned under it."""
     target = dataclasses.replace(target, **context.obj)
     nb = target.open()
@@ -83,7 +92,8 @@ def drop_label(target: Target, context: Context, label: str, yes: options.Yes = 
 
 
 def method(
-    target: Target, name: Annotated[str, Argument(help=f"One of: {', '.join(METHODS)}.")]
+    target: Target,
+    name: Annotated[str, Argument(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")],
 ) -> None:
     """Change a model's stored scoring method.
 
@@ -103,7 +113,7 @@ def method(
 
 
 def drop(target: Target, yes: options.Yes = False) -> None:
-    """Remove a model."""
+    """Remove a model and all that it has learned."""
     nb = target.existing()
     documents = sum(nb.labels().values())
     confirm(f"Drop the model {target.model!r} and its {counted(documents, 'document')}?", yes)
@@ -113,7 +123,12 @@ def drop(target: Target, yes: options.Yes = False) -> None:
 
 def export(
     target: Target,
-    file: Annotated[str, Argument(help="Gzipped if it ends in .gz; - is standard output.")] = "-",
+    file: Annotated[
+        str,
+        Argument(
+            metavar="FILE", help="Where to write; a .gz is gzipped, and - is standard output."
+        ),
+    ] = "-",
 ) -> None:
     """Write a model as JSON Lines, for `import`."""
     if file != "-":
@@ -127,7 +142,9 @@ def export(
 
 def import_(
     target: Target,
-    file: Annotated[str, Argument(help="An export or a mongoexport; - is standard input.")] = "-",
+    file: Annotated[
+        str, Argument(metavar="FILE", help="An export or a mongoexport; - is standard input.")
+    ] = "-",
     merge: Annotated[bool, Option("--merge", help="Add the counts to an existing model.")] = False,
     replace: Annotated[bool, Option("--replace", help="Swap an existing model for this.")] = False,
 ) -> None:
@@ -157,9 +174,11 @@ def check(target: Target) -> None:
 def upgrade(
     target: Target,
     sql: Annotated[
-        bool, Option("--sql", help="Print the SQL for --db's kind; do not connect.")
+        bool, Option("--sql", help="Print the SQL for --db's kind of database, and do not connect.")
     ] = False,
-    since: Annotated[str | None, Option(help="With --sql: the revision in sqlnb_version.")] = None,
+    since: Annotated[
+        str | None, Option(help="With --sql, the revision that the tables have now.")
+    ] = None,
     revision: Annotated[
         str | None, Option(help="Stop at this revision; by default the newest.")
     ] = None,

@@ -25,20 +25,27 @@ def one_of(names: Any, about: str) -> Any:
     return Option(callback=check, autocompletion=complete, metavar="NAME", help=help)
 
 
-Method = Annotated[str | None, one_of(METHODS, "The scoring method; by default the model's.")]
-Tokenizer = Annotated[str | None, one_of(TOKENIZERS, "How a new model splits text.")]
+Method = Annotated[
+    str | None, one_of(METHODS, "The formula that scores; by default the model's, or balanced.")
+]
+Tokenizer = Annotated[
+    str | None, one_of(TOKENIZERS, "How a new model splits texts; by default standard.")
+]
 MinProbability = Annotated[
     float | None,
-    Option(min=0, max=1, help="Give no answer below this; by default the calibrated threshold."),
+    Option(min=0, max=1, help="Give no answer below this; by default the model's threshold."),
 ]
 Paths = Annotated[
     list[str] | None,
     Argument(metavar="FILE", help="Files or folders; by default, standard input."),
 ]
-Texts = Annotated[list[str] | None, Option("--text", help="A document itself; needs --label.")]
-Label = Annotated[str | None, Option(help="Give every document this label.")]
+Texts = Annotated[
+    list[str] | None, Option("--text", help="A document itself, in place of a file; needs --label.")
+]
 Weight = Annotated[int, Option(min=1, help="Count each document so many times.")]
-IdColumn = Annotated[str | None, Option(help="The column of ids.")]
+IdColumn = Annotated[
+    str | None, Option(help="The column of ids, by which the model knows each document again.")
+]
 DateColumn = Annotated[str | None, Option(help="The column of dates, for `forget --before`.")]
 Where = Annotated[str | None, Option(help="A SQL condition that the table's rows must meet.")]
 TableDb = Annotated[
@@ -61,7 +68,9 @@ class Target:
     schema: Annotated[
         str | None, Option(envvar="SQLNB_SCHEMA", help="The Postgres schema of sqlnb's tables.")
     ] = None
-    json: Annotated[bool, Option("--json", help="Print results as JSON, an object a line.")] = False
+    json: Annotated[bool, Option("--json", help="Print results as JSON, one object a line.")] = (
+        False
+    )
 
     def open(
         self,
@@ -102,4 +111,6 @@ class Target:
         """For the message about a missing one. The library keeps others' names to itself."""
         names = [repr(found.name) for found in models(self.db, schema=self.schema)]
         shown = ", ".join([*names[:20], "..."] if len(names) > 20 else names)
-        return f"Its models are {shown}." if names else "It has none yet, so train one."
+        return (
+            f"Its models are {shown}." if names else "Make one with `sqlnb train`, or check --db."
+        )

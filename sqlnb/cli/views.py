@@ -10,14 +10,19 @@ _REASONS = {
     "untrained": "the model has learned nothing",
     "one_label": "the model knows only one label",
     "no_known_tokens": "the model knows none of these words",
-    "unsure": "the leading label's probability, {:.3f}, is below the threshold",
     "off_topic": "the text is unlike those that the model has learned",
 }
 
 
 def no_answer(prediction: Prediction) -> str:
+    if prediction.reason != "unsure":
+        return f"No answer: {_REASONS[prediction.reason or 'untrained']}."
+    (first, best), *others = prediction.probabilities.items()
+    if others and others[0][1] == best:
+        return f"No answer: {first!r} and {others[0][0]!r} are equally likely."
     return (
-        f"No answer: {_REASONS[prediction.reason or 'untrained'].format(prediction.probability)}."
+        f"No answer: {first!r} leads with {best:.3f}, which is below the threshold. "
+        "See `sqlnb info`, or set --min-probability."
     )
 
 
