@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from support import ROOT
 
 import sqlnb
 from sqlnb.cli import app
+from sqlnb.predict.confidence import Fit
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -27,21 +29,47 @@ def section(page, title):
     return (ROOT / page).read_text("utf-8").split(f"\n## {title}\n")[1].split("\n## ")[0]
 
 
+def unwrapped(text):
+    """With each paragraph, and each row of a table, on one line."""
+    return re.sub(r"(?<=[^\n|])\n *(?=[^\n|])", " ", text)
+
+
 @pytest.mark.parametrize(
     ("page", "language"),
     [(page, language) for page in PAGES for language in ("sh", "python") if blocks(page, language)],
     ids=lambda value: getattr(value, "name", value),
 )
-def test_the_examples_run(page, language, tmp_path):
+def test_the_examples_run(page, language, tmp_path, request):
+    """An `output` block is what the block above it prints; "..." stands for any lines."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    script = "\n".join(blocks(page, language))
+    steps = re.findall(
+        rf"^```{language}\n(.*?)^```\n(?:\n```output\n(.*?)^```)?",
+        page.read_text("utf-8"),
+        re.M | re.S,
+    )
+    mark = "echo @@@\n" if language == "sh" else "print('@@@')\n"
+    script = "".join(code + mark for code, _ in steps)
     if "sqlite3 " in script:
         program("sqlite3")
-    runner = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
+    if "semantic" in script or "--compare" in script:
+        request.getfixturevalue("semantic_model")
+    runner = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable, "-u"]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    subprocess.run(
-        [*runner, "-c", script], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True
+    done = subprocess.run(
+        [*runner, "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path, "PYTHONIOENCODING": "utf-8"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        check=False,
     )
+    assert done.returncode == 0, done.stdout
+    for (code, shown), printed in zip(steps, done.stdout.split("@@@\n")[:-1], strict=True):
+        if shown:
+            pattern = ".*".join(map(re.escape, shown.strip().split("\n...")))
+            assert re.fullmatch(pattern, printed.strip(), re.S), f"{code}prints\n{printed}"
 
 
 def test_the_formats_example_imports(tmp_path):
@@ -67,25 +95,71 @@ def commands(group, prefix=""):
         yield from commands(command, f"{name} ")
 
 
-def test_every_command_and_option_is_in_the_reference():
-    shared = "".join(
-        section("docs/cli.md", f"Options of {which}")
-        for which in ("every command", "commands that read files")
-    )
-    for name, command in commands(typer.main.get_command(app)):
-        text = shared + section("docs/cli.md", f"`{name}`")
-        options = {o for p in command.params for o in (*p.opts, *p.secondary_opts) if o[0] == "-"}
-        assert {option for option in options if f"`{option}`" not in text} == set(), name
+COMMANDS = dict(commands(typer.main.get_command(app)))
 
 
-def test_every_public_name_and_argument_is_in_the_reference():
-    text = (ROOT / "docs/library.md").read_text("utf-8")
-    assert [name for name in sqlnb.__all__ if not re.search(rf"`{name}\b", text)] == []
-    assert all(getattr(sqlnb, name).__doc__ for name in sqlnb.__all__)
-    for name, method in vars(sqlnb.Classifier).items():
-        if not name.startswith("_"):
-            documented = re.search(rf"`{name}\((.*?)\)`", text)[1]
-            assert re.findall(r"\w+", documented) == list(inspect.signature(method).parameters)[1:]
+def options_of(command):
+    return {o for p in command.params for o in (*p.opts, *p.secondary_opts) if o[0] == "-"}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_option_and_default_is_in_the_reference(name):
+    options = options_of(COMMANDS[name])
+    titles = [f"`{name}`", "Options of every command"]
+    if "--format" in options:
+        titles.append("Options of commands that read files")
+    if name == "watch":  # which "takes every option of `sync`"
+        assert options >= options_of(COMMANDS["sync"])
+        titles.append("`sync`")
+    text = unwrapped("\n".join(section("docs/cli.md", title) for title in titles))
+    assert set(re.findall(r"`(--?[a-z][a-z-]*)`", text)) == options
+    for parameter in COMMANDS[name].params:
+        if parameter.default:
+            option = f"`{parameter.opts[0]}`" if parameter.opts[0] in options else ""
+            assert re.search(f"{option}.*`{re.escape(str(parameter.default))}`", text), option
+
+
+def as_written(name, function):
+    """Its signature without types, as in `drop(*, missing_ok=False)`."""
+    parameters = inspect.signature(function).parameters.values()
+    bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    return f"`{name}{inspect.Signature(bare)}`".replace("'", '"')
+
+
+def test_each_public_name_argument_and_default_is_in_the_reference():
+    text = unwrapped((ROOT / "docs/library.md").read_text("utf-8"))
+    public = {name: getattr(sqlnb, name) for name in sqlnb.__all__}
+    assert [name for name in public if not re.search(rf"`{name}\b", text)] == []
+    assert all(each.__doc__ for each in public.values())
+    signatures = [as_written(name, public[name]) for name in ("Classifier", "Example")] + [
+        as_written(name, each)
+        for name, each in (public | vars(sqlnb.Classifier)).items()
+        if inspect.isfunction(each) and not name.startswith("_")
+    ]
+    assert [signature for signature in signatures if signature not in text] == []
+
+
+def test_dasks_arguments_and_defaults_are_on_its_page():
+    dask = pytest.importorskip("sqlnb.dask")
+    text = unwrapped((ROOT / "docs/dask.md").read_text("utf-8"))
+    assert as_written("train", dask.train) in text
+    assert as_written("classify", dask.classify) in text
+
+
+def test_each_field_of_a_result_is_in_the_reference():
+    rows = dict(re.findall(r"^\| `(\w+)` \|(.*)", section("docs/library.md", "Results"), re.M))
+    rows["Prediction"] = section("docs/library.md", "Prediction")
+    rows["Evaluation"] += section("docs/measuring.md", "Evaluate")
+    public = [getattr(sqlnb, name) for name in sqlnb.__all__]
+    results = [each for each in public if is_dataclass(each) and each is not sqlnb.Record]
+    for result in [*results, sqlnb.Settings]:
+        names = inspect.signature(result).parameters
+        assert [name for name in names if f"`{name}`" not in rows[result.__name__]] == []
+
+
+def test_the_export_format_names_each_key_of_a_fit():
+    text = section("docs/export.md", "The format, version 2")
+    assert [key for key in Fit._fields if f"`{key}`" not in text] == []
 
 
 def test_imports_point_down_the_map():
