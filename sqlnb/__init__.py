@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sqlnb.measure.evaluation import Evaluation as Evaluation
     from sqlnb.measure.folds import cross_validate as cross_validate
     from sqlnb.orm import track as track
+    from sqlnb.orm.tracker import Tracker as Tracker
     from sqlnb.predict.explanation import Explanation as Explanation
     from sqlnb.predict.explanation import TellingToken as TellingToken
     from sqlnb.predict.prediction import Prediction as Prediction
@@ -47,6 +48,7 @@ else:  # each is imported on first use, so that nobody waits for the ORM or asyn
         "measure.evaluation": "Evaluation",
         "measure.folds": "cross_validate",
         "orm": "track",
+        "orm.tracker": "Tracker",
         "predict.explanation": "Explanation TellingToken",
         "predict.prediction": "Prediction",
         "settings": "Settings",
@@ -59,6 +61,8 @@ else:  # each is imported on first use, so that nobody waits for the ORM or asyn
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
+        if name in ("dask", "django", "report", "sklearn"):  # the fronts that need an extra
+            return import_module(f"sqlnb.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'sqlnb' has no attribute {name!r}")
         globals()[name] = found = getattr(import_module(f"sqlnb.{_HOMES[name]}"), name)

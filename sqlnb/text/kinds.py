@@ -40,8 +40,8 @@ _BY_SIGN = {
     BEGINNING: Kind("stem"),
     ENDING: Kind("stem", 0.7),
     TRIPLE: Kind("stem", 0.3),
-    MARK: Kind("shape", is_evidence=False),
-    LENGTH: Kind("shape", is_evidence=False),
+    MARK: Kind("shape", 0.5, is_evidence=False),
+    LENGTH: Kind("shape", 0.5, is_evidence=False),
     FIELD: Kind("field"),
     MEANING: Kind("meaning", 0.5),
 }

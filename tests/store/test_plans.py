@@ -49,7 +49,7 @@ def learn_and_forget(connection):
 @pytest.mark.parametrize("action", [classify, learn_and_forget])
 def test_work_does_not_grow_with_the_model(db, action):
     work = sqlite_work if db.startswith("sqlite") else postgres_work
-    neighbour, nb = sqlnb.Classifier(db, "neighbour"), sqlnb.Classifier(db)
+    neighbour, nb = sqlnb.Classifier(db, "neighbour"), sqlnb.Classifier(db, tokenizer="pairs")
     neighbour.train_many([*filler(3000), *((f"n{n}", "a", n) for n in range(2000))])
     if work is postgres_work:  # from here on, the model is newer than the statistics
         tables = ["sqlnb_counts", "sqlnb_documents"]

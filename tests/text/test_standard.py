@@ -35,7 +35,7 @@ def test_each_kind_of_token():
         **dict.fromkeys(pairs, ("pair", 0.4, False, True)),
         **dict.fromkeys(["rese…", "pass…"], ("stem", 1, False, True)),
         "…word": ("stem", 0.7, False, True),
-        **dict.fromkeys([",", "!", "(6 to 7 words)"], ("shape", 1, False, False)),
+        **dict.fromkeys([",", "!", "(6 to 7 words)"], ("shape", 0.5, False, False)),
     }
 
 
@@ -157,3 +157,10 @@ def test_references_and_symbols_are_told_apart(db, tokenizer):
         assert nb.classify("POS GREENMART8846").label == "food"
         assert [nb.classify(label).label for label in labels] == labels
     assert any("1041" in row[0] for row in stored(db)["counts"]) == (tokenizer == "standard")
+
+
+@pytest.mark.parametrize("other", ["refund", "refund my fee now?"])
+def test_a_shape_does_not_outvote_a_word_in_a_young_model(other):
+    nb = sqlnb.Classifier(":memory:")
+    nb.train_many([("the bag is late", "delivery"), (other, "billing")])
+    assert nb.classify("bag?").label == "delivery"
