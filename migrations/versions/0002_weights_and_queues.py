@@ -25,6 +25,7 @@ def upgrade(op: Operations, schema: str | None) -> None:
         ("sqlnb_models", "mark", sa.Text(), ""),
         ("sqlnb_models", "origins", sa.Text(), "{}"),
         ("sqlnb_models", "unstepped", sa.Text(), "[]"),
+        ("sqlnb_models", "unfitted", sa.BigInteger(), "0"),
         ("sqlnb_labels", "bias", sa.Double(), "0"),
         ("sqlnb_labels", "taught_at", sa.BigInteger(), "0"),
         ("sqlnb_documents", "tag_ids", sa.Text(), "[]"),

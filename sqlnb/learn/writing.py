@@ -25,6 +25,7 @@ def apply(
         upsert.add(store, row, tally.counts, by_id=False)
         put = _put(store, row, tally.lessons)
         known += put.known
+        row.unfitted += len(put.taught)
         if row.vocabulary:
             row.fields = sorted(tally.fields.union(row.fields))
         if to_step is not None:

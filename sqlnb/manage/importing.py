@@ -42,6 +42,7 @@ def import_(
             )
         if is_whole:
             _set_weights(store, row, file)
+            row.unfitted = 0  # the fit came with them
 
 
 def _check_merge(model: Model, row: ModelRow, settings: Settings, merge: bool) -> None:

@@ -42,7 +42,8 @@ def is_due(
         return False
     # A threshold is looked at more often than once a doubling: it may have come into reach.
     growth = max(20, fit.pool // 4) if fit.precision else fit.documents
-    return not fit.documents // 2 <= documents < fit.documents + growth
+    is_renewed = row.unfitted >= growth  # corrections and expiry leave the size as it is
+    return is_renewed or not fit.documents // 2 <= documents < fit.documents + growth
 
 
 def keep_up(model: Model, precision: float | None = None, tapped: Sample | None = None) -> None:
@@ -159,4 +160,11 @@ def _renew(model: Model, row: ModelRow, pool: Pool, precision: float | None) -> 
         # Whoever has fitted it meanwhile saw newer documents, or was the user.
         is_same = now.calibration.get(method) == row.calibration.get(method)
         if now.id == row.id and (is_same or is_asked):
-            now.calibration[method] = new._asdict()
+            save(now, row, method, new)
+
+
+def save(locked: ModelRow, read: ModelRow, method: str, fit: Fit) -> None:
+    """Store a fit that was made to the model as it was `read`."""
+    locked.calibration[method] = fit._asdict()
+    if method == locked.method:
+        locked.unfitted = max(0, locked.unfitted - read.unfitted)

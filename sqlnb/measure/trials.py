@@ -75,8 +75,8 @@ def calibrate(
         fitted = _on_examples(model, examples, precision or 0.0, ignore_case)
     if fitted.problem and not kept:  # a promise that can no longer be kept must stop the answers
         raise InputError(f"{fitted.problem} Nothing was stored.")
-    with pending.locked(model, must_exist=True) as (_, row):
-        row.calibration[fitted.calibration.method] = fitted.fit._asdict()
+    with pending.locked(model, must_exist=True) as (_, locked):
+        self_calibration.save(locked, row, fitted.calibration.method, fitted.fit)
     return fitted.calibration
 
 

@@ -16,9 +16,9 @@ from sqlnb.text.tokenizers import stored_tokenizer
 
 _JSON = ("fields", "calibration", "label_columns")
 _SETTINGS = ("tokenizer", "tokenizer_version", "method", "multilabel", "base", *_JSON[:2])
-_STORED = (*_SETTINGS, "label_columns", "vocabulary", "mark")
+_STORED = (*_SETTINGS, "label_columns", "vocabulary", "mark", "unfitted")
 _ADDED = {  # what the columns that revision 0001 lacks would hold
-    **dict.fromkeys(["multilabel", "bias", "taught_at", "adjustment"], "0"),
+    **dict.fromkeys(["multilabel", "unfitted", "bias", "taught_at", "adjustment"], "0"),
     **dict.fromkeys(["fields", "tag_ids"], "'[]'"),
     **dict.fromkeys(["base", "mark"], "''"),
 }
@@ -41,6 +41,7 @@ class ModelRow:
     label_columns: dict[str, str]
     vocabulary: int
     mark: str
+    unfitted: int
     # Known only to the holder of the lock:
     is_blank: bool = field(default=False, compare=False)  # just made, so its settings are open
     has_stuck_lessons: bool = field(default=False, compare=False)

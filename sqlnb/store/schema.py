@@ -45,6 +45,7 @@ def declared_tables(*, postgres: bool) -> sa.MetaData:
         added("mark", sa.Text, ""),  # random, and new after each change
         added("origins", sa.Text, "{}"),  # JSON: source -> where `sync` found its table
         added("unstepped", sa.Text, "[]"),  # JSON: sources whose `sync` still owes its steps
+        added("unfitted", sa.BigInteger, "0"),  # documents stored or changed since its last fit
         sa.UniqueConstraint("name", name="sqlnb_models_name"),
     )
     sa.Table(

@@ -92,8 +92,19 @@ def test_out_of_reach_is_unsure_even_at_a_probability_of_one():
 def test_a_precision_that_falls_out_of_reach_stops_the_answers(memory):
     memory.train_many(with_ids(prose(200, 3, bias=0.6)), precision=0.95)
     assert routed(memory, FRESH)[0]
-    memory.train_many(with_ids(prose(400, 4, bias=0)))  # the same ids, and labels that mean nothing
+    memory.train_many(with_ids(prose(200, 4, bias=0)))  # the same ids, and labels that mean nothing
     assert routed(memory, FRESH)[0] == 0
+
+
+def test_a_model_that_stays_one_size_is_fitted_again_as_its_documents_expire(nb):
+    examples, factors = with_ids(TRAINING), []
+    nb.train_many(examples[:200])
+    for start in (200, 300, 400):
+        factors.append(fit_of(nb)["factor"])
+        nb.forget(*range(start - 200, start - 100))
+        nb.train_many(examples[start : start + 100])
+        nb.train_many(examples[start : start + 100])  # which changes nothing
+    assert factors[0] == factors[1] != factors[2] == fit_of(nb)["factor"]
 
 
 def test_a_precision_outlives_a_new_method_a_replacement_and_an_export(memory):
