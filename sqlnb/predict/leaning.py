@@ -2,7 +2,7 @@
 
 from sqlnb.errors import ModelError, NoModelError
 from sqlnb.model import Model
-from sqlnb.predict.confidence import Scores
+from sqlnb.predict.confidence import OUT_OF_REACH, Scores
 from sqlnb.predict.prediction import Prediction, doubt, predict, threshold_of
 from sqlnb.settings import Wishes
 
@@ -45,11 +45,20 @@ def mix(own: Scores | None, base: Scores | None, min_probability: float | None) 
     chances = _mixed(own, base, ours.probabilities, theirs.probabilities)
     (leader, probability), *others = chances.items()
     known, is_tied = max(own.known, base.known), bool(others) and others[0][1] == probability
+    if min_probability is None and _vouches(base, own, leader):
+        threshold = base.panel.fit.threshold
     reason = doubt(panel, known, probability, is_tied, threshold)
     candidates = [] if reason else chances if panel.multilabel else [leader]
     given = [label for label in candidates if chances[label] >= threshold]
     label = given[0] if given else None
     return Prediction(label, probability, reason, chances, ours.scores, known, given)
+
+
+def _vouches(base: Scores, own: Scores, label: str) -> bool:
+    """While a model cannot keep its precision, it may still answer where its base would."""
+    ours, theirs = own.panel.fit, base.panel.fit
+    is_wanted = ours.threshold == OUT_OF_REACH and theirs.precision >= ours.precision
+    return is_wanted and not own.panel.multilabel and predict(base).label == label
 
 
 def _mixed(

@@ -77,3 +77,15 @@ def test_tags_lean_on_tags_only(tenant, db):
     assert set(young.classify("ax ay own words").labels) == {"a", "own"}
     with pytest.raises(sqlnb.ModelError, match="multilabel"):
         sqlnb.Classifier(db, "young", base="starter").classify("own parcel")
+
+
+def test_the_base_answers_while_the_models_own_precision_is_out_of_reach(db):
+    sqlnb.Classifier(db, "starter").train_many(corpus(600, length=30), precision=0.9)
+    texts = [text for text, _ in corpus(50, seed=1, length=30)]
+    expected = [answer.label for answer in sqlnb.Classifier(db, "starter").classify_many(texts)]
+    for precision, answers in ((0.9, True), (0.99, False)):
+        young = sqlnb.Classifier(db, str(precision), base="starter")
+        young.train_many(corpus(6, seed=2), precision=precision)
+        given = {at: a.label for at, a in enumerate(young.classify_many(texts)) if a.label}
+        assert len(given) > 25 if answers else not given
+        assert all(label == expected[at] for at, label in given.items())
