@@ -109,6 +109,7 @@ def test_overlapping_transactions_all_commit(postgres, level, triggers):
     Ticket = tracked_on(postgres)
     if triggers:
         sqlnb.add_triggers(postgres, "tickets")
+    execute(postgres, "ANALYZE tickets")  # so that to read one row is to read them all
     engine, together = engine_of(postgres, isolation_level=level), threading.Barrier(3)
 
     def write(number):
