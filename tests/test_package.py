@@ -137,7 +137,7 @@ def test_a_command_names_the_extra_that_it_lacks(command, extra, arguments):
     assert re.search(rf"^Error: .*pip install .\.\[{extra}\]", said, re.M), said
 
 
-@pytest.mark.parametrize("extra", ["dask", "sklearn"])
+@pytest.mark.parametrize("extra", ["dask", "django", "sklearn"])
 def test_a_module_names_the_extra_that_it_lacks(python, extra):
     assert extra in PROJECT["optional-dependencies"]
     assert f".[{extra}]" in python(f"import sqlnb.{extra}", status=1).stderr.splitlines()[-1]

@@ -4,14 +4,7 @@ from collections.abc import Callable, Sequence
 from threading import Lock
 from typing import Any
 
-from django.apps import apps
-from django.db import connections, models, router
-from django.db.backends.signals import connection_created
-from django.db.models.signals import pre_init
-
-from sqlnb.django import signals
-from sqlnb.django.querying import DjangoClass
-from sqlnb.errors import InputError
+from sqlnb.errors import Error, InputError
 from sqlnb.follow import handle
 from sqlnb.follow.recipe import Fields, Getter, Recipe
 from sqlnb.follow.syncing import Synced
@@ -19,6 +12,19 @@ from sqlnb.follow.tracked import TrackedTable
 from sqlnb.predict.prediction import Prediction
 from sqlnb.settings import Wishes
 from sqlnb.store.connection.database import Database
+
+try:
+    from django.apps import apps
+    from django.db import connections, models, router
+    from django.db.backends.signals import connection_created
+    from django.db.models.signals import pre_init
+except ImportError as error:
+    raise Error(
+        'This needs the "django" extra: pip install ".[django]" in sqlnb\'s folder.'
+    ) from error
+
+from sqlnb.django import signals
+from sqlnb.django.querying import DjangoClass
 
 __all__ = ["Tracker", "track"]
 

@@ -1,5 +1,6 @@
 """What a tracker does when it is asked: classify a row, or make its models match the table."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -11,7 +12,8 @@ from sqlnb.follow.syncing import Sync, Synced
 from sqlnb.follow.tracked import TrackedClass, TrackedTable
 from sqlnb.learn import deferred
 from sqlnb.model import Model
-from sqlnb.predict import answers
+from sqlnb.predict import answers, leaning
+from sqlnb.predict.confidence import stored_fit
 from sqlnb.predict.prediction import Prediction
 from sqlnb.store import families, revisions
 from sqlnb.store.catalog import ModelRow
@@ -32,7 +34,19 @@ def classify(
     if (name := tracked.recipe.model_of(instance)) is None:
         raise InputError("The row belongs to no model: the tracker's `model` function gave none.")
     model = Model(database, name, tracked.recipe.wishes_for(name))
-    return answers.classify(model, tracked.recipe.document(row), min_probability)
+    document, precision = tracked.recipe.document(row), tracked.recipe.precision
+    answer = answers.classify(model, document, min_probability)
+    if precision and min_probability is None and answer.label and _promised(model) < precision:
+        return answers.classify(model, document, math.inf)  # until a commit or a sync stores it
+    return answer
+
+
+def _promised(model: Model) -> float:
+    """The precision that is stored with the model that has just answered, or with its base."""
+    setup = model.attempt(lambda setup: setup)
+    if setup is None and (base := leaning.base_of(model, None)):
+        setup = base.attempt(lambda setup: setup)
+    return (setup and stored_fit(setup.row.calibration, setup.method).precision) or 0
 
 
 def sync(

@@ -156,10 +156,11 @@ class TrackedTable:
             with suppress(InputError):
                 yield check_id(spelled)
 
-    def precision_for(self, model: str) -> float | None:
-        recipes = [each.recipe for each in self.classes]
-        its_own = [r for r in recipes if r.model == model] or [c.recipe for c in self.choosers]
-        return next((recipe.precision for recipe in its_own if recipe.precision), None)
+    def recipe_for(self, model: str) -> Recipe:
+        """Of those that may teach the model, the one that asks for the highest precision."""
+        named = [each for each in self.classes if each.recipe.model == model]
+        recipes = (each.recipe for each in named or self.choosers or self.classes)
+        return max(recipes, key=lambda recipe: recipe.precision or 0)
 
 
 def writes_to(tables: Iterable[str]) -> re.Pattern[str]:

@@ -13,11 +13,13 @@ from typing import Any
 
 from sqlnb.errors import BusyError, DatabaseError, Error, InputError, SchemaError
 from sqlnb.follow import rereading
+from sqlnb.follow.recipe import Recipe
 from sqlnb.follow.touched import Touched
 from sqlnb.follow.tracked import Site, TrackedTable
 from sqlnb.learn import pending
 from sqlnb.measure import self_calibration
 from sqlnb.model import Model
+from sqlnb.settings import Wishes
 from sqlnb.store import catalog, patience, revisions
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection import failures
@@ -82,17 +84,19 @@ def settle(due: Due, database: Database) -> None:
             due.add_learned(rereading.follow(due.table, due.site, database, due.notes))
     for name, row in due.learned.items():
         try:
-            _keep_up(Model(database, name), row, due.table.precision_for(name))
+            _keep_up(database, row, due.table.recipe_for(name))
         except Exception as error:  # a later commit tries again
             _log.warning("Model %r could not be calibrated. %s", name, error)
 
 
-def _keep_up(model: Model, row: ModelRow, precision: float | None) -> None:
-    documents = model.database.query(partial(catalog.documents_in, model=row))
-    if documents and self_calibration.is_due(row, documents, precision):
-        database = patience.Impatient(model.database.given, model.database.schema)
+def _keep_up(database: Database, row: ModelRow, recipe: Recipe) -> None:
+    documents = database.query(partial(catalog.documents_in, model=row))
+    method = recipe.wishes.method if recipe.precision else None  # which its answers will use
+    if documents and self_calibration.is_due(row, documents, recipe.precision, method):
+        impatient = patience.Impatient(database.given, database.schema)
         with suppress(BusyError):
-            self_calibration.keep_up(Model(database, model.name), precision)
+            model = Model(impatient, row.name, Wishes(method=method))
+            self_calibration.keep_up(model, recipe.precision)
 
 
 class _Undone(Exception):

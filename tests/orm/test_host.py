@@ -181,7 +181,8 @@ def test_a_pool_of_one_connection_keeps_its_settings(db, driver, caplog):
         session.flush()
         session.rollback()
 
-    in_session(db, driver, work, poolclass=None, pool_size=1, max_overflow=0, pool_timeout=1)
+    pool = sa.QueuePool if driver == "sync" else sa.AsyncAdaptedQueuePool
+    in_session(db, driver, work, poolclass=pool, pool_size=1, max_overflow=0, pool_timeout=1)
     assert (taught(db), caplog.text) == ({"default": {"hand": 1, "post": 1}}, "")
     assert execute(db, "SELECT team FROM tickets") == [("post",)]
 
@@ -322,3 +323,23 @@ def test_a_commit_does_not_wait_to_store_a_calibration(postgres):
             adding(Ticket)(session)
         assert other.in_transaction()
     assert taught(postgres) == {"default": {"post": 1}}
+
+
+@drivers
+def test_a_connection_that_is_lost_after_the_commit_does_not_fail_it(postgres, driver, caplog):
+    Ticket = tracked_on(postgres)
+    ending = "BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NEW; END"
+    execute(
+        postgres,
+        f"CREATE FUNCTION ending() RETURNS trigger LANGUAGE plpgsql AS '{ending}'",
+        "CREATE TRIGGER ending BEFORE INSERT ON sqlnb_counts EXECUTE FUNCTION ending()",
+    )
+
+    def work(session):
+        adding(Ticket)(session)
+        assert ("not learned yet" in caplog.text, pending(postgres)) == (True, 1)
+        execute(postgres, "DROP TRIGGER ending ON sqlnb_counts")
+        adding(Ticket)(session)
+
+    in_session(postgres, driver, work, poolclass=None)
+    assert taught(postgres) == {"default": {"post": 2}}

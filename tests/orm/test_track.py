@@ -110,7 +110,7 @@ def test_sync_agrees_with_track(db, engine, session, type_, keys):
 
     class Note(new_base()):
         __tablename__ = "notes"
-        id = mapped_column(type_, primary_key=True)
+        id = mapped_column(type_, primary_key=True, autoincrement=False)
         price = mapped_column(sa.Numeric(6, 2), default=Decimal("12.50"))
         title = mapped_column(sa.Text, default="lost card")
         sent = mapped_column(sa.DateTime, default=datetime(2020, 1, 2))
@@ -248,6 +248,15 @@ def test_a_precision_is_kept_from_the_first_row(db, engine, session, Ticket):
     session.add_all(rows[6:])
     session.commit()
     assert tracker.classify(session, Ticket(body="card n3")).label == "card"
+
+
+@pytest.mark.parametrize("model", ["old", "new"])
+def test_a_precision_holds_before_any_commit_has_stored_it(engine, session, Ticket, model):
+    sqlnb.Classifier(engine, "old").train_many([("card", "card"), ("post", "post")])
+    asked = {"model": model, "base": "old" if model == "new" else None, "precision": 0.9}
+    tracker, row = sqlnb.track(Ticket, text="body", label="team", **asked), Ticket(body="card")
+    assert tracker.classify(session, row).reason == "unsure"
+    assert tracker.classify(session, row, min_probability=0).label == "card"
 
 
 def test_new_models_lean_on_the_base(db, engine, session, Ticket):
