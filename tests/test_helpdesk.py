@@ -253,7 +253,6 @@ def test_a_database_from_the_first_revision_upgrades(config, db):
     assert teams(db) == {1: "delivery", 2: "billing", 3: "billing", 4: "billing"}
 
 
-@pytest.mark.xfail(reason="the tracker heeds its precision only once a commit has taught")
 def test_a_model_that_was_learned_with_no_precision_routes_nothing_yet(client, db):
     with sqlnb.Classifier(db, "teams", tokenizer="pairs") as nb:
         nb.train_many([(PARCEL, "delivery"), (INVOICE, "billing")])
