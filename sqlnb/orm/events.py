@@ -9,7 +9,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
-from sqlalchemy.orm import ORMExecuteState, Session, SessionTransaction, object_session
+from sqlalchemy.orm import (
+    FromStatement,
+    ORMExecuteState,
+    Session,
+    SessionTransaction,
+    object_session,
+)
 
 from sqlnb.follow.tracked import TrackedTable
 from sqlnb.orm import registry
@@ -82,7 +88,10 @@ def before_execute(
     connection: sa.Connection, clause: Any, many: Any, one: Any, _options: object
 ) -> tuple[Any, Any, Any]:
     if writes := _of(connection):
-        clause = writes.before(connection, clause, many or [one])
+        if isinstance(clause, FromStatement):  # it has a RETURNING, so it runs as it is
+            writes.before(connection, clause.element, many or [one])
+        else:
+            clause = writes.before(connection, clause, many or [one])
     return clause, many, one
 
 
@@ -95,20 +104,31 @@ def do_orm_execute(state: ORMExecuteState) -> sa.Result[Any] | None:
     """An INSERT with a RETURNING of the app's also returns the keys, which the app never sees."""
     if state.is_relationship_load and state.execution_options.get("yield_per"):
         state.update_execution_options(yield_per=None)  # any hook makes SQLAlchemy 2.0 pass it on
-    insert: Any = state.statement
-    if not (state.is_insert and registry.may_concern(insert) and insert.exported_columns):
+    statement: Any = state.statement
+    insert = statement.element if isinstance(statement, FromStatement) else statement
+    if not (
+        isinstance(insert, sa.Insert) and registry.may_concern(insert) and insert.exported_columns
+    ):
         return None
     parts = [part for part in registry.parts_in(insert.table) if part.to_keys is None]
     if not parts or (state.bind_mapper and len(state.bind_mapper.tables) > 1):
         return None  # with joined inheritance, the last table's INSERT is given the keys
-    keys = (part.column.label(None) for part in parts)
-    frozen = state.invoke_statement(insert.returning(*keys)).freeze()
+    if insert is statement:
+        keys = [part.column.label(None) for part in parts]
+        frozen = state.invoke_statement(insert.returning(*keys)).freeze()
+        width = len(frozen().keys()) - len(parts)
+        result = frozen().columns(*range(width))
+        found = [list(frozen().scalars(at)) for at in range(width, width + len(parts))]
+    else:  # `select(Ticket).from_statement(...)`, whose objects have their keys
+        result = (frozen := state.invoke_statement().freeze())()
+        objects = filter(None, (sa.inspect(each, raiseerr=False) for each in frozen().scalars()))
+        found = [[each.identity[0] for each in objects]] * len(parts)
     connection = state.session.connection(dict(state.bind_arguments))
-    width = len(frozen().keys()) - len(parts)
-    for at, part in enumerate(parts, width):
-        touched = _join(state.session, connection).of(part.tracked)
-        touched.unannounced.update(part.ids(connection, list(frozen().scalars(at))))
-    return frozen().columns(*range(width))
+    for part, values in zip(parts, found, strict=True):
+        _join(state.session, connection).of(part.tracked).unannounced.update(
+            part.ids(connection, values)
+        )
+    return result
 
 
 def after_cursor_execute(

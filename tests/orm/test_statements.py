@@ -44,6 +44,8 @@ def bulk_writes(session, T):
     yield session.query(T).filter(T.id > 108).update({"team": "q"}, synchronize_session="fetch")
     yield session.query(T).filter(T.team == "f").delete()
     yield run(delete(T).where(T.team == "g").returning(T.id)).all()
+    for write in [insert(T).values(rows("h1")), update(T).where(T.team == "h").values(team="i")]:
+        yield session.scalars(sa.select(T).from_statement(write.returning(T))).one().body
     yield run(delete(T)).rowcount
 
 
