@@ -59,8 +59,10 @@ def sql(
     method: options.Method = None,
 ) -> None:
     """Print the query that scores a text, for sqlite3 or psql."""
-    nb = target.open(method=method)
-    statement = nb.sql(TypedFields(fields, (nb.settings() or Settings()).fields).added_to(text))
+    # Closing locks a SQLite file for a moment, so it must be over before a piped client begins.
+    with target.open(method=method) as nb:
+        typed = TypedFields(fields, (nb.settings() or Settings()).fields)
+        statement = nb.sql(typed.added_to(text))
     if target.json:
         print(as_json({"sql": statement}))
     else:

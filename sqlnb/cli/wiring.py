@@ -1,14 +1,17 @@
 """Make commands of plain functions: shared groups of options, and the one error boundary."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import is_dataclass
-from typing import Any
+from typing import Annotated, Any, get_args
 
 import typer
+from typer.models import OptionInfo
 
 from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import discard_output, say
@@ -49,11 +52,22 @@ def _as_command(function: Callable[..., None]) -> Callable[..., None]:
             function(**values)
             sys.stdout.flush()
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared)]
+    parameters = [_with_named_value(p).replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared)]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     command.__doc__ = function.__doc__
     return command
+
+
+def _with_named_value(parameter: inspect.Parameter) -> inspect.Parameter:
+    """So that the help says `--text-column COLUMN`, where Typer would show a Python type."""
+    match get_args(parameter.annotation):
+        case (kind, OptionInfo(metavar=None) as shared) if kind not in (bool, bool | None):
+            option = copy(shared)
+            name = shared.default if isinstance(shared.default, str) else parameter.name
+            option.metavar = re.split("[-_]", name)[-1].upper()
+            return parameter.replace(annotation=Annotated[kind, option])
+    return parameter
 
 
 @contextmanager
