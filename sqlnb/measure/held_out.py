@@ -17,7 +17,7 @@ from sqlnb.predict.confidence import Scores
 from sqlnb.predict.unlearned import Excerpt
 from sqlnb.settings import Settings
 
-_FOLDS = 5  # under `adaptive`, each is scored by weights that the others trained
+FOLDS = 5  # under `adaptive`, each is scored by weights that the others trained
 _SCORES = 2_000_000  # documents times labels
 
 
@@ -83,13 +83,13 @@ class HeldOut:
         if excerpt.setup.method != "adaptive":
             yield learned
             return
-        for fold in range(min(_FOLDS, len(learned))):
+        for fold in range(min(FOLDS, len(learned))):
             for weights in (excerpt.rows.adjustment, excerpt.labels.bias, excerpt.labels.taught_at):
                 weights[:] = 0
             if excerpt.setup.row.method == "adaptive":
-                others = [at for n, at in enumerate(learned) if n % _FOLDS != fold]
+                others = [at for n, at in enumerate(learned) if n % FOLDS != fold]
                 self._model.database.compute(partial(steps.take, excerpt, others))
-            yield learned[fold::_FOLDS]
+            yield learned[fold::FOLDS]
 
     def _leaning(
         self, trials: list[Trial], own: list[Scores | None], *, was_learned: bool

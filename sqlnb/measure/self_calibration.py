@@ -9,7 +9,7 @@ from itertools import islice
 
 from sqlnb.errors import Error, InputError, ModelError, NoModelError
 from sqlnb.learn import pending
-from sqlnb.measure import calibration, thresholds
+from sqlnb.measure import calibration
 from sqlnb.measure.calibration import FEWEST_DOCUMENTS, Fitted
 from sqlnb.measure.pool import Pool, as_learned, number_of
 from sqlnb.measure.sample import Limit, Sample
@@ -24,8 +24,9 @@ FIT_THEMSELVES = ("adaptive", "balanced")  # the others stay as the textbook has
 FIRST = 200  # documents at which a model first fits itself
 _AMPLE = 500  # documents that may replace any earlier fit
 _FOR_PROBABILITIES = Limit(1000, 500_000)
-_FOR_A_THRESHOLD = Limit(4000, 4_000_000)
+_FOR_A_THRESHOLD = Limit(10_000, 4_000_000)
 FOR_WEIGHTS = Limit(20_000, 10_000_000)  # `adaptive` needs documents to train on, too
+_FOR_FEWER_WEIGHTS = Limit(5000, 2_000_000)
 
 
 def is_due(
@@ -101,21 +102,14 @@ def check_precision(precision: float | None) -> None:
 
 def limit(method: str, precision: float | None) -> Limit:
     """How large a sample a fit takes."""
-    usual = _to_score(precision)
-    if method != "adaptive":
-        return usual
-    return FOR_WEIGHTS if precision else Limit(5 * usual.documents, 4 * usual.characters)
-
-
-def _to_score(precision: float | None) -> Limit:
-    usual = _FOR_A_THRESHOLD if precision else _FOR_PROBABILITIES
-    scale = min(10, max(1, thresholds.fewest(precision or 0) // 400))  # 0.999 takes 3,000 answers
-    return Limit(usual.documents * scale, usual.characters * scale)
+    if method == "adaptive":
+        return FOR_WEIGHTS if precision else _FOR_FEWER_WEIGHTS
+    return _FOR_A_THRESHOLD if precision else _FOR_PROBABILITIES
 
 
 def fit_own(model: Model, start: Fit, tapped: Sample | None = None) -> Fitted:
     """Fit to the stored documents and the `tapped` ones, without storing the result."""
-    from sqlnb.measure.held_out import HeldOut, at_once  # with NumPy
+    from sqlnb.measure.held_out import FOLDS, HeldOut, at_once  # with NumPy
 
     with model.inspecting() as (store, row):
         method, sizes = model.setup_of(row).method, labels.by_name(store, row)
@@ -124,9 +118,9 @@ def fit_own(model: Model, start: Fit, tapped: Sample | None = None) -> Fitted:
             sample.merge(tapped)
         sample.add_stored(store, row)
     held_out = HeldOut(model, as_learned(sample.trials()[: at_once(len(sizes))], sizes))
-    results = list(
-        islice(held_out.scored(held_out.surplus()), _to_score(start.precision).documents)
-    )
+    # Each fold that `adaptive` scores takes a training, so a full sample is given only one.
+    most = sample.limit.documents // FOLDS if method == "adaptive" else None
+    results = list(islice(held_out.scored(held_out.surplus()), most))
     return model.database.compute(
         partial(calibration.fit, results, method, start, sharpen=start.automatic, safely=True)
     )

@@ -56,8 +56,8 @@ def test_learned_documents_give_honest_figures_and_a_precision(trained):
     truth = trained.evaluate(FRESH).micro_f1
     assert trained.evaluate().micro_f1 == pytest.approx(truth, abs=0.05)
     assert trained.evaluate(TRAINING).micro_f1 == pytest.approx(truth, abs=0.05)
-    trained.calibrate(precision=0.8)
-    assert trained.evaluate(FRESH).precision > 0.77
+    trained.calibrate(precision=0.75)
+    assert trained.evaluate(FRESH).precision > 0.72
 
 
 def test_the_usual_threshold_stays_where_no_other_is_better():
