@@ -10,24 +10,40 @@ from servers import postgres_server, program
 from support import METHODS, ROOT, corpus
 
 import sqlnb
+from sqlnb.methods import TAG_METHODS
 
 TEXTS = ["w1 w2 w2 w9", "Card 1234 天気 👍", "猫が好き"]
+MODELS = {  # `semantic` is left out: its last digits may differ from one processor to the next
+    "pairs": {"tokenizer": "pairs"},
+    "standard": {"tokenizer": "standard"},
+    "masked": {"tokenizer": "masked"},
+    "records": {},
+    "adaptive": {"method": "adaptive"},
+    "tags": {"method": "adaptive", "multilabel": True},
+    "leaning": {"base": "standard"},
+}
+
+
+def document(nb, text):
+    has_fields = nb.model.name == "records"
+    return sqlnb.Record(text, amount=-1.5 * len(text), card=" " in text) if has_fields else text
 
 
 def fill(db):
-    for tokenizer in ("pairs", "words", "masked", "mecab"):
-        with sqlnb.Classifier(db, tokenizer, tokenizer=tokenizer) as nb:
-            nb.train_many(corpus(9, words=12, length=4))
-            nb.train("card 99 天気 👍 猫が", "é", id=1, weight=2, date="2026-01-02", source="t")
-            nb.calibrate(corpus(200, seed=1, words=12))
+    for name, settings in MODELS.items():
+        with sqlnb.Classifier(db, name, **settings) as nb:
+            nb.train_many((document(nb, t), label) for t, label in corpus(9, words=12, length=4))
+            text = document(nb, "Card 99 天気 👍 猫が, Dévolutions C++ :)")
+            nb.train(text, "é", id=1, weight=2, date="2026-01-02", source="t")
+            nb.calibrate((document(nb, t), label) for t, label in corpus(200, seed=1, words=12))
 
 
-def answers(db, model, methods=METHODS):
+def answers(db, model, methods):
     found = {}
     for method in methods:
         with sqlnb.Classifier(db, model, method=method) as nb:
             for text in TEXTS:
-                answer = nb.classify(text)
+                answer = nb.classify(document(nb, text))
                 found[f"{method}: {text}"] = [*answer.scores.values(), answer.probability]
     return found
 
@@ -35,8 +51,12 @@ def answers(db, model, methods=METHODS):
 def main(version):
     (folder := ROOT / "tests/frozen" / version).mkdir(parents=True)
     fill(file := folder / "models.sqlite")
-    sqlnb.Classifier(file, "pairs").export(folder / "pairs.jsonl")
-    recorded = {model.name: answers(file, model.name) for model in sqlnb.models(file)}
+    for name in ("records", "tags"):
+        sqlnb.Classifier(file, name).export(folder / f"{name}.jsonl")
+    recorded = {
+        name: answers(file, name, TAG_METHODS if "multilabel" in settings else METHODS)
+        for name, settings in MODELS.items()
+    }
     (folder / "answers.json").write_text(json.dumps(recorded, ensure_ascii=False) + "\n", "utf-8")
     with closing(sqlite3.connect(file)) as connection:
         connection.execute("VACUUM")

@@ -48,6 +48,7 @@ def test_a_stored_database_before_and_after_upgrading(restored, folder):
     sqlnb.upgrade(restored)
     for model, recorded in recorded_in(folder).items():
         assert_answers(restored, model, recorded)
+    for model in recorded_in(folder):
         assert_it_learns(restored, model)
 
 
