@@ -36,7 +36,9 @@ def right(train: Sequence[Example], test: Sequence[Example], adaptive: bool) -> 
         return sum(e.label == answer.label for e, answer in zip(test, answers, strict=True))
 
 
-def measure(name: str, train: list[Example], test: list[Example], adaptive: bool = False) -> None:
+def measure(
+    name: str, train: list[Example], test: list[Example], *, adaptive: bool = False
+) -> None:
     crossed = sum(
         right([e for n, e in enumerate(train) if n % FOLDS != fold], train[fold::FOLDS], adaptive)
         for fold in range(FOLDS)

@@ -1,4 +1,4 @@
-"""Accuracy of `adaptive` and of tags, beside a linear SVM and fastText."""
+"""Accuracy of the methods and of tags, beside a linear SVM, fastText and MultinomialNB."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -9,14 +9,17 @@ from typing import Any
 
 from common import Pairs, header, load_split, parser, row
 from contenders import FastText, spaced
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 import sqlnb
+from sqlnb.text.pairs import pairs
+from sqlnb.text.words import is_unspaced
 
 MOST_REPEATS = 20
 
@@ -24,6 +27,11 @@ MOST_REPEATS = 20
 def words_and_pairs(text: str) -> list[str]:
     words = spaced(text)
     return [*words, *map(" ".join, pairwise(words))]
+
+
+def single_words(text: str) -> list[str]:
+    """Words, with pairs only where a word is one character, as in Chinese."""
+    return [t for t in pairs(text) if " " not in t or all(map(is_unspaced, t.split()))]
 
 
 def svm(classifier: Any) -> Any:
@@ -52,6 +60,10 @@ def contenders(train: Pairs, test: Pairs, tokenizer: str) -> dict[str, Callable[
         (rival := FastText(spaced)).train(shuffled)
         return accuracy(rival.batch(texts), test)
 
+    def multinomial() -> float:
+        rival = make_pipeline(CountVectorizer(analyzer=single_words), MultinomialNB())
+        return accuracy(rival.fit(*zip(*train, strict=True)).predict(texts), test)
+
     return {
         "balanced": lambda: ours("balanced", [train], test, tokenizer),
         "bulk": lambda: ours("adaptive", [by_label], test, tokenizer),
@@ -62,6 +74,7 @@ def contenders(train: Pairs, test: Pairs, tokenizer: str) -> dict[str, Callable[
             svm(LinearSVC()).fit(*zip(*train, strict=True)).predict(texts), test
         ),
         "fasttext": fast_text,
+        "multinomial": multinomial,
     }
 
 

@@ -115,7 +115,7 @@ def classify(
             for answer in nb.classify_many(documents, min_probability=min_probability):
                 sys.stdout.write(shown.line(answer) + "\n")
                 if texts and len(texts) == 1 and not target.json and answer.reason:
-                    say(views.no_answer(answer))
+                    say(views.no_answer(answer, min_probability is None and views.is_held_back(nb)))
             sys.stdout.flush()
 
 

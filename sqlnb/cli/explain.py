@@ -49,7 +49,7 @@ def explain(
     if target.json:
         print(as_json(explanation))
     else:
-        views.explanation(explanation, top)
+        views.explanation(explanation, top, views.is_held_back(nb))
 
 
 def sql(

@@ -1,5 +1,6 @@
 """Results as people read them."""
 
+from sqlnb.classifier import Classifier
 from sqlnb.cli.terminal import bar, counted, safe, table
 from sqlnb.manage.summary import Info
 from sqlnb.predict.confidence import OUT_OF_REACH, Fit, stored_fit
@@ -14,22 +15,30 @@ _REASONS = {
 }
 
 
-def no_answer(prediction: Prediction) -> str:
+def is_held_back(nb: Classifier) -> bool:
+    """Whether the model answers nothing, as the precision asked of it is not yet in reach."""
+    row = nb.model.find()
+    fit = stored_fit(row.calibration, nb.model.setup_of(row).method) if row else Fit()
+    return fit.threshold == OUT_OF_REACH
+
+
+def no_answer(prediction: Prediction, held_back: bool = False) -> str:
     if prediction.reason != "unsure":
         return f"No answer: {_REASONS[prediction.reason or 'untrained']}."
     (first, best), *others = prediction.probabilities.items()
     if others and others[0][1] == best:
         return f"No answer: {first!r} and {others[0][0]!r} are equally likely."
+    why = "but the precision is not yet in reach" if held_back else "which is below the threshold"
     return (
-        f"No answer: {first!r} leads with {best:.3f}, which is below the threshold. "
+        f"No answer: {first!r} leads with {best:.3f}, {why}. "
         "See `sqlnb info`, or set --min-probability."
     )
 
 
-def explanation(found: Explanation, top: int) -> None:
+def explanation(found: Explanation, top: int, held_back: bool) -> None:
     answer = found.prediction
     given = ", ".join(f"{label} ({answer.probabilities[label]:.1%})" for label in answer.labels)
-    print(safe(given or (no_answer(answer) if answer.reason else "None of the labels.")))
+    print(safe(given or (no_answer(answer, held_back) if answer.reason else "None of the labels.")))
     if found.base is None:
         _parts(found, top)
         return

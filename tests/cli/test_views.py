@@ -30,3 +30,9 @@ def test_the_file_is_closed_before_its_sql_reaches_a_client(tmp_path):
         assert process.stdout.read(1)
         assert not (tmp_path / "a.db-wal").exists()
         process.communicate()
+
+
+def test_a_precision_that_is_out_of_reach_is_named_as_the_cause(tmp_path):
+    db = tmp_path / "new.db"
+    sqlnb.Classifier(db).train_many(BASE, precision=0.9)
+    assert "not yet in reach" in command("classify", "--db", db, "cheap").stderr
