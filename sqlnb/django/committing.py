@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from django.db import connections
@@ -14,6 +15,29 @@ from sqlnb.follow.tracked import TrackedTable, writes_to
 from sqlnb.store.connection.database import Database
 
 _patterns: dict[TrackedTable, re.Pattern[str]] = {}
+
+
+class _Fetched:
+    """A cursor whose rows were read ahead, since SQLite does not commit a write until they are."""
+
+    def __init__(self, cursor: Any) -> None:
+        self.spent = cursor
+        self._rows: Iterator[Any] = iter(cursor.fetchall())
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._rows
+
+    def fetchone(self) -> Any:
+        return next(self._rows, None)
+
+    def fetchmany(self, size: int | None = None) -> list[Any]:
+        return list(islice(self._rows, size or self.spent.arraysize))
+
+    def fetchall(self) -> list[Any]:
+        return list(self._rows)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.spent, name)
 
 
 class _Listener:
@@ -34,15 +58,19 @@ class _Listener:
             return execute(sql, *arguments)
         if self.unheard and _is_in_test(self.connection) and not self.connection.needs_rollback:
             self.look()  # only now, as the rows that the write returned have been fetched
+        cursor = arguments[-1]["cursor"]
+        if isinstance(cursor.cursor, _Fetched):  # it is being used again
+            cursor.cursor = cursor.cursor.spent
         result = execute(sql, *arguments)
         text = sql if isinstance(sql, str) else str(sql)
         written = {table for table, pattern in _patterns.items() if pattern.search(text)}
         written, self.saving = written - self.saving, self.saving - written
         if written:
             self.unheard |= written
-            # On SQLite, a statement is not over until the rows that it returns are fetched.
-            is_over = self.connection.get_autocommit() and not arguments[-1]["cursor"].description
-            if self.connection.in_atomic_block or is_over:
+            autocommits = self.connection.get_autocommit()
+            if autocommits and self.connection.vendor == "sqlite" and cursor.description:
+                cursor.cursor = _Fetched(cursor.cursor)
+            if autocommits or self.connection.in_atomic_block:
                 self.connection.on_commit(self.look)
         return result
 

@@ -70,6 +70,11 @@ class Following:
         assert labels() == {"a": 1, "c": 1}
         run("DELETE FROM desk_ticket WHERE team = 'a'")
         assert labels() == {"c": 1}
+        with connection.cursor() as cursor:
+            cursor.execute("UPDATE desk_ticket SET team = 'e' RETURNING team")
+            assert (cursor.fetchall(), labels()) == ([("e",)], {"e": 1})
+            cursor.execute("SELECT 1")
+            assert cursor.fetchone() == (1,)
 
     def test_tags(self):
         first, second = Ticket.objects.create(), Ticket.objects.create()
