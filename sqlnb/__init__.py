@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from sqlnb.predict.explanation import TellingToken as TellingToken
     from sqlnb.predict.prediction import Prediction as Prediction
     from sqlnb.settings import Settings as Settings
-    from sqlnb.store.migrate import upgrade as upgrade
-    from sqlnb.store.migrate import upgrade_sql as upgrade_sql
     from sqlnb.store.schema import include_name as include_name
+    from sqlnb.store.upgrades.migrate import upgrade as upgrade
+    from sqlnb.store.upgrades.migrate import upgrade_sql as upgrade_sql
     from sqlnb.text.example import Example as Example
     from sqlnb.text.record import Record as Record
 else:  # each is imported on first use, so that nobody waits for the ORM or asyncio unasked
@@ -52,7 +52,7 @@ else:  # each is imported on first use, so that nobody waits for the ORM or asyn
         "predict.explanation": "Explanation TellingToken",
         "predict.prediction": "Prediction",
         "settings": "Settings",
-        "store.migrate": "upgrade upgrade_sql",
+        "store.upgrades.migrate": "upgrade upgrade_sql",
         "store.schema": "include_name",
         "text.example": "Example",
         "text.record": "Record",

@@ -25,9 +25,9 @@ from sqlnb.errors import InputError
 from sqlnb.follow import triggering
 from sqlnb.manage import summary
 from sqlnb.predict.prediction import Prediction
-from sqlnb.store import migrate
 from sqlnb.store.connection import loop
 from sqlnb.store.connection.database import Location
+from sqlnb.store.upgrades import migrate
 from sqlnb.text.record import Document
 
 P = ParamSpec("P")

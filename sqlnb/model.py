@@ -7,10 +7,11 @@ from typing import NamedTuple, TypeVar
 from sqlnb.errors import BusyError, DatabaseError, Error, InputError, ModelError, NoModelError
 from sqlnb.methods import Formula, formula_of
 from sqlnb.settings import Settings, Wishes
-from sqlnb.store import catalog, patience, revisions
+from sqlnb.store import catalog, patience
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Database, Store
 from sqlnb.store.schema import REVISION
+from sqlnb.store.upgrades import revisions
 from sqlnb.values import check_name
 
 T = TypeVar("T")

@@ -12,9 +12,9 @@ from sqlnb.cli.terminal import as_json, confirm, counted, report, safe, say, tab
 from sqlnb.manage import summary
 from sqlnb.manage.audit import LOST_TRIGGERS
 from sqlnb.methods import METHODS
-from sqlnb.store import migrate, revisions
 from sqlnb.store.connection import urls
 from sqlnb.store.connection.database import Database
+from sqlnb.store.upgrades import migrate, revisions
 
 
 def info(target: Target) -> None:

@@ -5,10 +5,10 @@ from threading import Lock
 from typing import Any
 
 from sqlnb.errors import Error, InputError
-from sqlnb.follow import handle
-from sqlnb.follow.recipe import Fields, Getter, Recipe
 from sqlnb.follow.syncing import Synced
-from sqlnb.follow.tracked import TrackedTable
+from sqlnb.follow.track import handle
+from sqlnb.follow.track.recipe import Fields, Getter, Recipe
+from sqlnb.follow.track.tracked import TrackedTable
 from sqlnb.predict.prediction import Prediction
 from sqlnb.settings import Wishes
 from sqlnb.store.connection.database import Database

@@ -9,9 +9,9 @@ from typing import Any
 from django.db import connections
 from django.db.backends.signals import connection_created
 
-from sqlnb.follow import tracking
-from sqlnb.follow.touched import Touched
-from sqlnb.follow.tracked import TrackedTable, writes_to
+from sqlnb.follow.track import tracking
+from sqlnb.follow.track.touched import Touched
+from sqlnb.follow.track.tracked import TrackedTable, writes_to
 from sqlnb.store.connection.database import Database
 
 _patterns: dict[TrackedTable, re.Pattern[str]] = {}

@@ -11,10 +11,10 @@ from django.core.exceptions import FieldDoesNotExist
 from django.db import connections, models
 
 from sqlnb.errors import InputError
-from sqlnb.follow.recipe import Getter, Recipe, Row
-from sqlnb.follow.tracked import PAGE, TrackedClass
-from sqlnb.store import cells
+from sqlnb.follow.track.recipe import Getter, Recipe, Row
+from sqlnb.follow.track.tracked import PAGE, TrackedClass
 from sqlnb.store.connection.database import Database, Store
+from sqlnb.store.host_tables import cells
 
 _KEY_TYPES = [
     (models.IntegerField, int),

@@ -14,8 +14,8 @@ from django.db.models import signals
 
 from sqlnb.django import committing
 from sqlnb.django.querying import DjangoClass, root_of
-from sqlnb.follow.touched import Touched
-from sqlnb.follow.tracked import TrackedTable
+from sqlnb.follow.track.touched import Touched
+from sqlnb.follow.track.tracked import TrackedTable
 from sqlnb.store.connection.database import Database
 
 _expected: dict[tuple[TrackedTable, int, type], Touched] = {}  # between a write's two signals

@@ -15,9 +15,9 @@ from sqlnb.follow.turns import SHORT, Turns
 from sqlnb.manage import summary
 from sqlnb.model import Model
 from sqlnb.predict import answers
-from sqlnb.store import table_names
-from sqlnb.store.answer_columns import AnswerColumns
 from sqlnb.store.connection.database import Store
+from sqlnb.store.host_tables import table_names
+from sqlnb.store.host_tables.answer_columns import AnswerColumns
 from sqlnb.text.record import Document, size_of
 from sqlnb.values import MAX_DOCUMENT
 

@@ -9,11 +9,12 @@ from sqlnb.follow.selection import SelectedRows, Selection
 from sqlnb.follow.syncing import OUT_OF_SIGHT, Sync, Synced
 from sqlnb.learn import training
 from sqlnb.model import Model
-from sqlnb.store import documents, origins, table_names
+from sqlnb.store import documents
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
-from sqlnb.store.host_table import HostTable
-from sqlnb.store.origins import Origin
+from sqlnb.store.host_tables import origins, table_names
+from sqlnb.store.host_tables.host_table import HostTable
+from sqlnb.store.host_tables.origins import Origin
 from sqlnb.text.example import Example, label_of_cell
 from sqlnb.values import as_moment, check_name
 

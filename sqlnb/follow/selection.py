@@ -8,7 +8,14 @@ from sqlnb import workers
 from sqlnb.errors import InputError
 from sqlnb.model import Model
 from sqlnb.store.connection.database import Database, Location, Store
-from sqlnb.store.host_table import PAGE_BYTES, PAGE_ROWS, Column, Condition, HostTable, Rows
+from sqlnb.store.host_tables.host_table import (
+    PAGE_BYTES,
+    PAGE_ROWS,
+    Column,
+    Condition,
+    HostTable,
+    Rows,
+)
 from sqlnb.text.record import Document, from_columns
 
 

@@ -7,11 +7,12 @@ import sqlalchemy as sa
 from sqlalchemy.engine.mock import MockConnection
 
 from sqlnb.errors import InputError
-from sqlnb.store import notes, revisions, table_names, triggers, triggers_postgres, triggers_sqlite
 from sqlnb.store.connection.database import Database, Location, Store
 from sqlnb.store.connection.urls import check_kind
-from sqlnb.store.quoting import escaped
-from sqlnb.store.table_names import TableName
+from sqlnb.store.host_tables import notes, table_names, triggers, triggers_postgres, triggers_sqlite
+from sqlnb.store.host_tables.quoting import escaped
+from sqlnb.store.host_tables.table_names import TableName
+from sqlnb.store.upgrades import revisions
 from sqlnb.values import check_name
 
 

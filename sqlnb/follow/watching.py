@@ -17,10 +17,11 @@ from sqlnb.follow.selection import Selection
 from sqlnb.follow.syncing import Synced
 from sqlnb.measure.self_calibration import keep_up
 from sqlnb.model import Model
-from sqlnb.store import notes, revisions, table_names, triggers
 from sqlnb.store.connection import drivers
 from sqlnb.store.connection.database import Database, Store
-from sqlnb.store.table_names import TableName
+from sqlnb.store.host_tables import notes, table_names, triggers
+from sqlnb.store.host_tables.table_names import TableName
+from sqlnb.store.upgrades import revisions
 
 Report: TypeAlias = Callable[[Synced, Filled], object]
 

@@ -16,12 +16,13 @@ from sqlnb.learn import deferred, draining
 from sqlnb.lessons import Key
 from sqlnb.model import Model
 from sqlnb.settings import Settings
-from sqlnb.store import pending_table, revisions
+from sqlnb.store import pending_table
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection import afterwards
 from sqlnb.store.connection.database import Database, Store
 from sqlnb.store.pending_table import Waiting
 from sqlnb.store.schema import REVISION
+from sqlnb.store.upgrades import revisions
 
 _log = logging.getLogger("sqlnb")
 _LONGEST_PAUSE = 0.02  # seconds

@@ -6,9 +6,10 @@ from itertools import chain, islice
 
 from sqlnb.lessons import Counts
 from sqlnb.model import Model
-from sqlnb.store import documents, labels, scans, triggers
+from sqlnb.store import documents, labels, scans
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
+from sqlnb.store.host_tables import triggers
 
 LOST_TRIGGERS = "triggers are missing"  # how the one finding begins that is no damage
 _MOST_SHOWN = 50

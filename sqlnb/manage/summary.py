@@ -7,9 +7,10 @@ from typing import Any
 from sqlnb.learn import pending
 from sqlnb.methods import EVERY
 from sqlnb.model import Model
-from sqlnb.store import catalog, labels, revisions, scans
+from sqlnb.store import catalog, labels, scans
 from sqlnb.store.connection.database import Database, Location
 from sqlnb.store.pending_table import Waiting
+from sqlnb.store.upgrades import revisions
 from sqlnb.values import as_moment
 
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapper
 
 from sqlnb.errors import InputError
-from sqlnb.follow.recipe import Fields, Getter, Recipe
+from sqlnb.follow.track.recipe import Fields, Getter, Recipe
 from sqlnb.orm import events, registry
 from sqlnb.orm.rows import MappedClass
 from sqlnb.orm.tracker import Tracker

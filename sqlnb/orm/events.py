@@ -17,7 +17,7 @@ from sqlalchemy.orm import (
     object_session,
 )
 
-from sqlnb.follow.tracked import TrackedTable
+from sqlnb.follow.track.tracked import TrackedTable
 from sqlnb.orm import registry
 from sqlnb.orm.rows import MappedClass, id_of
 from sqlnb.orm.writes import Writes, is_inside

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import RelationshipProperty
 
 from sqlnb import workers
-from sqlnb.follow.tracked import PAGE, TrackedTable
+from sqlnb.follow.track.tracked import PAGE, TrackedTable
 from sqlnb.orm.rows import MappedClass, id_of
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sqlnb.follow.tracked import TrackedTable, writes_to
+from sqlnb.follow.track.tracked import TrackedTable, writes_to
 from sqlnb.orm.parts import Part, parts_of
 from sqlnb.orm.rows import MappedClass, key_type
 

@@ -12,10 +12,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapper, RelationshipProperty, Session, selectinload, undefer
 
 from sqlnb.errors import InputError
-from sqlnb.follow.recipe import Getter, Recipe, Row
-from sqlnb.follow.tracked import PAGE, TrackedClass
-from sqlnb.store import cells
+from sqlnb.follow.track.recipe import Getter, Recipe, Row
+from sqlnb.follow.track.tracked import PAGE, TrackedClass
 from sqlnb.store.connection.database import Database, Store
+from sqlnb.store.host_tables import cells
 
 
 class _NoListeners:

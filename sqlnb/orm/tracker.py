@@ -11,9 +11,9 @@ from sqlalchemy.orm import Session, scoped_session
 from sqlalchemy.util import greenlet_spawn
 
 from sqlnb.errors import InputError
-from sqlnb.follow import handle
 from sqlnb.follow.syncing import Synced
-from sqlnb.follow.tracked import TrackedTable
+from sqlnb.follow.track import handle
+from sqlnb.follow.track.tracked import TrackedTable
 from sqlnb.orm.rows import MappedClass
 from sqlnb.predict.prediction import Prediction
 from sqlnb.store.connection.database import Database

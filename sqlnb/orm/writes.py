@@ -7,10 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sqlnb.follow import tracking
-from sqlnb.follow.touched import Touched
-from sqlnb.follow.tracked import TrackedTable
-from sqlnb.follow.tracking import Due
+from sqlnb.follow.track import tracking
+from sqlnb.follow.track.touched import Touched
+from sqlnb.follow.track.tracked import TrackedTable
+from sqlnb.follow.track.tracking import Due
 from sqlnb.orm import registry
 from sqlnb.orm.parts import Part
 from sqlnb.orm.statements import Statement, returned

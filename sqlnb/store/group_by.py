@@ -11,7 +11,7 @@ from sqlnb.store.connection.database import Store, to_json
 from sqlnb.store.dialects.dialect import Dialect
 from sqlnb.store.expression import Operand, Sql
 from sqlnb.store.schema import REVISION
-from sqlnb.store.table_locks import by_the_door
+from sqlnb.store.upgrades.table_locks import by_the_door
 
 
 def text(sql: Dialect, formula: Formula, revision: str, condition: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlnb.errors import ModelError
 from sqlnb.store.catalog import ModelRow, added
 from sqlnb.store.connection.database import Store
-from sqlnb.store.table_locks import by_the_door
+from sqlnb.store.upgrades.table_locks import by_the_door
 from sqlnb.values import check_name
 
 

@@ -9,7 +9,7 @@ from support import BASE, async_url, engine_of, execute, run_script
 
 import sqlnb
 from sqlnb.follow.filling import Filler
-from sqlnb.store import host_table
+from sqlnb.store.host_tables import host_table
 
 
 def sync(nb):

@@ -12,7 +12,7 @@ import sqlnb
 from sqlnb.follow import turns
 from sqlnb.follow.labelled_rows import LabelledRows
 from sqlnb.learn import steps
-from sqlnb.store.host_table import PAGE_ROWS
+from sqlnb.store.host_tables.host_table import PAGE_ROWS
 
 
 def sync(nb, **options):

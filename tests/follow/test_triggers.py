@@ -9,8 +9,15 @@ from support import engine_of, execute, run_script
 
 import sqlnb
 from sqlnb.follow.triggering import add_triggers, drop_triggers, script
-from sqlnb.store import inbox, notes, table_names, triggers, triggers_postgres, triggers_sqlite
 from sqlnb.store.connection.database import Database
+from sqlnb.store.host_tables import (
+    inbox,
+    notes,
+    table_names,
+    triggers,
+    triggers_postgres,
+    triggers_sqlite,
+)
 
 
 class Reader:

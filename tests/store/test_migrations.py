@@ -14,9 +14,9 @@ from servers import wait_until
 from support import BASE, ROOT, engine_of, execute, run_script
 
 import sqlnb
-from sqlnb.store import revisions
 from sqlnb.store.connection.database import Database
 from sqlnb.store.schema import REVISION, VERSION_TABLE, declared_tables
+from sqlnb.store.upgrades import revisions
 
 
 def assert_declared(engine):

@@ -1,7 +1,7 @@
 """Deal the notes that triggers have appended out to the followers of their tables."""
 
 from sqlnb.store.connection.database import Store
-from sqlnb.store.quoting import escaped
+from sqlnb.store.host_tables.quoting import escaped
 
 AT_ONCE = 2_000  # notes
 MOST_UNREAD = 500_000  # a follower that is further behind must read its whole table

@@ -1,10 +1,10 @@
 """Which revisions of the tables this code can read, and which it can write."""
 
 from sqlnb.errors import SchemaError
-from sqlnb.store import migrate, table_locks
 from sqlnb.store.connection import drivers
 from sqlnb.store.connection.database import Database, Store
 from sqlnb.store.schema import REVISION, VERSION_TABLE
+from sqlnb.store.upgrades import migrate, table_locks
 
 OLDEST_READABLE = "0001"
 _HOW = "run `sqlnb upgrade`, or call sqlnb.upgrade(db)"

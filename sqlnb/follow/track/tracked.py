@@ -12,13 +12,13 @@ import sqlalchemy as sa
 
 from sqlnb import workers
 from sqlnb.errors import InputError
-from sqlnb.follow.recipe import Reading, Recipe, Row
+from sqlnb.follow.track.recipe import Reading, Recipe, Row
 from sqlnb.learn import deferred
-from sqlnb.store import cells, families, surroundings, table_names
 from sqlnb.store.connection.alchemy import mapped_schema
 from sqlnb.store.connection.database import Database, Store
-from sqlnb.store.notes import Follower
-from sqlnb.store.surroundings import Surroundings
+from sqlnb.store.host_tables import cells, families, surroundings, table_names
+from sqlnb.store.host_tables.notes import Follower
+from sqlnb.store.host_tables.surroundings import Surroundings
 from sqlnb.values import check_id
 
 PAGE = 500  # rows

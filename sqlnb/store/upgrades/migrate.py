@@ -14,11 +14,11 @@ import sqlalchemy as sa
 from sqlalchemy.engine.mock import MockConnection
 
 from sqlnb.errors import SchemaError
-from sqlnb.store import table_locks, upgrade_script
 from sqlnb.store.connection import alchemy, drivers
 from sqlnb.store.connection.database import Database, Location, Store
 from sqlnb.store.connection.urls import check_kind
 from sqlnb.store.schema import REVISION, VERSION_TABLE
+from sqlnb.store.upgrades import table_locks, upgrade_script
 
 if TYPE_CHECKING:
     from alembic.script import Script, ScriptDirectory
@@ -136,6 +136,6 @@ def _scripts() -> "ScriptDirectory":
     """The revisions lie inside an installed package, and beside it in a clone."""
     from alembic.script import ScriptDirectory
 
-    package = Path(__file__).parent.parent
+    package = Path(__file__).parents[2]
     home = package if (package / "migrations").is_dir() else package.parent
     return ScriptDirectory(str(home / "migrations"))

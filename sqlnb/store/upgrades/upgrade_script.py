@@ -4,9 +4,9 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sqlnb.store import table_locks
 from sqlnb.store.connection.drivers import postgres_dialect
 from sqlnb.store.schema import VERSION_TABLE
+from sqlnb.store.upgrades import table_locks
 
 if TYPE_CHECKING:
     from alembic.script import Script

@@ -7,18 +7,19 @@ from dataclasses import astuple, dataclass
 
 from sqlnb import workers
 from sqlnb.errors import InputError
-from sqlnb.follow.recipe import Reading
 from sqlnb.follow.syncing import Sync, Synced
-from sqlnb.follow.tracked import TrackedClass, TrackedTable
+from sqlnb.follow.track.recipe import Reading
+from sqlnb.follow.track.tracked import TrackedClass, TrackedTable
 from sqlnb.learn import deferred
 from sqlnb.model import Model
 from sqlnb.predict import answers, leaning
 from sqlnb.predict.confidence import stored_fit
 from sqlnb.predict.prediction import Prediction
-from sqlnb.store import families, revisions
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection import loop
 from sqlnb.store.connection.database import Database, Store
+from sqlnb.store.host_tables import families
+from sqlnb.store.upgrades import revisions
 from sqlnb.text.example import Example
 from sqlnb.text.record import size_of
 from sqlnb.values import check_share

@@ -8,10 +8,10 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from sqlnb.errors import InputError
-from sqlnb.store.cells import python_type
 from sqlnb.store.connection.database import Store, to_json
-from sqlnb.store.host_table import HostTable, as_literal
-from sqlnb.store.quoting import escaped, quoted
+from sqlnb.store.host_tables.cells import python_type
+from sqlnb.store.host_tables.host_table import HostTable, as_literal
+from sqlnb.store.host_tables.quoting import escaped, quoted
 
 Answer: TypeAlias = tuple[object, object, float]  # a row's key, its value and its probability
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from sqlnb.store.connection.database import Store
-from sqlnb.store.table_names import TableName
-from sqlnb.store.triggers_postgres import OWN_NOTES
+from sqlnb.store.host_tables.table_names import TableName
+from sqlnb.store.host_tables.triggers_postgres import OWN_NOTES
 
 
 class Surroundings(NamedTuple):

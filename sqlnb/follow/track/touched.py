@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from sqlnb import workers
 from sqlnb.errors import Error
-from sqlnb.follow.tracked import PAGE, Site, TrackedTable
-from sqlnb.store import families, notes, pending_table
+from sqlnb.follow.track.tracked import PAGE, Site, TrackedTable
+from sqlnb.store import pending_table
 from sqlnb.store.connection.database import Database, Store
+from sqlnb.store.host_tables import families, notes
 
 _OTHERS_NOTES = 2_000  # that one commit learns, which takes about a second
 _OBJECTS = 1_000  # that are kept alive until the commit

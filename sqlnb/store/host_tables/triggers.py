@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from sqlnb.store import triggers_postgres, triggers_sqlite
 from sqlnb.store.connection.database import Store
-from sqlnb.store.table_names import TableName
+from sqlnb.store.host_tables import triggers_postgres, triggers_sqlite
+from sqlnb.store.host_tables.table_names import TableName
 
 
 class Installed(NamedTuple):

@@ -12,18 +12,19 @@ from functools import partial
 from typing import Any
 
 from sqlnb.errors import BusyError, DatabaseError, Error, InputError, SchemaError
-from sqlnb.follow import rereading
-from sqlnb.follow.recipe import Recipe
-from sqlnb.follow.touched import Touched
-from sqlnb.follow.tracked import Site, TrackedTable
+from sqlnb.follow.track import rereading
+from sqlnb.follow.track.recipe import Recipe
+from sqlnb.follow.track.touched import Touched
+from sqlnb.follow.track.tracked import Site, TrackedTable
 from sqlnb.learn import pending
 from sqlnb.measure import self_calibration
 from sqlnb.model import Model
 from sqlnb.settings import Wishes
-from sqlnb.store import catalog, patience, revisions
+from sqlnb.store import catalog, patience
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection import failures
 from sqlnb.store.connection.database import Database, Store
+from sqlnb.store.upgrades import revisions
 
 _log = logging.getLogger("sqlnb")
 _NOT_STORED, _NOT_LEARNED = "were not followed", "are not learned yet"

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import orjson
 
-from sqlnb.store.cells import id_of, key_of
 from sqlnb.store.connection.database import Database, Store, to_json
-from sqlnb.store.inbox import AT_ONCE, deal, drop_stragglers, tables
-from sqlnb.store.table_names import TableName
-from sqlnb.store.triggers_postgres import OWN_NOTES
+from sqlnb.store.host_tables.cells import id_of, key_of
+from sqlnb.store.host_tables.inbox import AT_ONCE, deal, drop_stragglers, tables
+from sqlnb.store.host_tables.table_names import TableName
+from sqlnb.store.host_tables.triggers_postgres import OWN_NOTES
 
 _MOST_CLAIMED = 200  # notes that may lie in the inbox though this follower needs none of them
 _IS_MINE = "table_name = :table AND follower = :name"

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from sqlnb.errors import InputError
-from sqlnb.store import table_names
-from sqlnb.store.cells import id_of, key_of, python_type
 from sqlnb.store.connection.database import to_json
-from sqlnb.store.quoting import escaped, quoted
+from sqlnb.store.host_tables import table_names
+from sqlnb.store.host_tables.cells import id_of, key_of, python_type
+from sqlnb.store.host_tables.quoting import escaped, quoted
 from sqlnb.values import check_name
 
 Column: TypeAlias = sa.ColumnClause[Any]

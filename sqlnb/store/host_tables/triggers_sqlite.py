@@ -1,6 +1,6 @@
 """SQLite's triggers, which note one key for each changed row."""
 
-from sqlnb.store.quoting import literal, quoted
+from sqlnb.store.host_tables.quoting import literal, quoted
 
 KEPT = 100_000  # notes that the inbox holds while nobody takes them
 

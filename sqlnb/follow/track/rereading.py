@@ -11,13 +11,14 @@ from contextlib import suppress
 
 from sqlnb import workers
 from sqlnb.errors import BusyError
-from sqlnb.follow.tracked import PAGE, Site, TrackedTable
+from sqlnb.follow.track.tracked import PAGE, Site, TrackedTable
 from sqlnb.learn import draining, pending
 from sqlnb.model import Model
-from sqlnb.store import catalog, documents, families, notes, pending_table, surroundings
+from sqlnb.store import catalog, documents, pending_table
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Database, Store
-from sqlnb.store.notes import Noted
+from sqlnb.store.host_tables import families, notes, surroundings
+from sqlnb.store.host_tables.notes import Noted
 from sqlnb.store.schema import REVISION
 
 _log = logging.getLogger("sqlnb")

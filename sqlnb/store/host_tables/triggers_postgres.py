@@ -2,7 +2,7 @@
 
 import hashlib
 
-from sqlnb.store.quoting import literal, quoted
+from sqlnb.store.host_tables.quoting import literal, quoted
 
 KEPT = 100_000  # notes that the inbox holds while nobody takes them, and keys in one note
 OWN_NOTES = "sqlnb.noted"  # a setting, local to a transaction, that lists its notes

@@ -1,0 +1,1 @@
+"""Read and fill the host's own tables, and note their changes with triggers."""
