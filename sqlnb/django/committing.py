@@ -56,22 +56,19 @@ class _Listener:
     def __call__(self, execute: Callable[..., Any], sql: Any, *arguments: Any) -> Any:
         if self.is_own_work:
             return execute(sql, *arguments)
-        if self.unheard and _is_in_test(self.connection) and not self.connection.needs_rollback:
-            self.look()  # only now, as the rows that the write returned have been fetched
-        cursor = arguments[-1]["cursor"]
+        connection, cursor = self.connection, arguments[-1]["cursor"]
         if isinstance(cursor.cursor, _Fetched):  # it is being used again
             cursor.cursor = cursor.cursor.spent
-        result = execute(sql, *arguments)
         text = sql if isinstance(sql, str) else str(sql)
         written = {table for table, pattern in _patterns.items() if pattern.search(text)}
-        written, self.saving = written - self.saving, self.saving - written
+        written, self.saving = written - self.saving, self.saving - written  # also if it fails
+        result = execute(sql, *arguments)
         if written:
             self.unheard |= written
-            autocommits = self.connection.get_autocommit()
-            if autocommits and self.connection.vendor == "sqlite" and cursor.description:
+            is_now = connection.get_autocommit() or _commits_unheard(connection)
+            if is_now and connection.vendor == "sqlite" and cursor.description:
                 cursor.cursor = _Fetched(cursor.cursor)
-            if autocommits or self.connection.in_atomic_block:
-                self.connection.on_commit(self.look)
+            self.look() if is_now else connection.on_commit(self.look)
         return result
 
     def look(self) -> None:
@@ -122,13 +119,17 @@ def expect_save(table: TrackedTable, alias: str) -> None:
     listener.saving.add(table)
 
 
+def end_save(table: TrackedTable, alias: str) -> None:
+    """A child's save may have left this table alone."""
+    _listener(connections[alias]).saving.discard(table)
+
+
 def record(touched: Touched, alias: str) -> None:
     connection = connections[alias]
     if connection.needs_rollback:
         return
     inside = not connection.get_autocommit()
-    is_unheard = inside and (not connection.commit_on_exit or not connection.in_atomic_block)
-    at_once = is_unheard or _is_in_test(connection)
+    at_once = inside and _commits_unheard(connection)
     with own_work(alias):
         database = Database(connection, touched.table.own_schema)
         due = tracking.record(touched, database, inside=inside, at_once=at_once)
@@ -138,6 +139,9 @@ def record(touched: Touched, alias: str) -> None:
         listener.settle() if at_once or not inside else connection.on_commit(listener.settle)
 
 
-def _is_in_test(connection: Any) -> bool:
-    """A TestCase rolls its transaction back. Django has no public way to tell."""
+def _commits_unheard(connection: Any) -> bool:
+    """Whether the open transaction is managed by hand, or is a TestCase's, which never commits."""
+    if not (connection.in_atomic_block and connection.commit_on_exit):
+        return True
+    # Django has no public way to tell.
     return any(getattr(block, "_from_testcase", False) for block in connection.atomic_blocks[:1])

@@ -95,12 +95,14 @@ def _before_save(
 def _after_save(
     table: TrackedTable, tracked: DjangoClass, sender: Any, instance: Any, using: str, **event: Any
 ) -> None:
+    committing.end_save(table, using)
     if _matters(table, event["update_fields"]):
         touched = _expected.pop((table, id(instance), sender), None) or Touched(table)
         its_id = tracked.id_of(instance.pk, using)
         if event["created"] and sender._meta.concrete_model is tracked.root:
             touched.changed.pop(its_id, None)
-            touched.inserted[its_id] = instance
+            is_computed = any(hasattr(v, "resolve_expression") for v in vars(instance).values())
+            touched.inserted[its_id] = None if is_computed else instance
         elif its_id not in touched.changed:  # a new object has taken a stored row's place
             touched.changed[its_id] = set()
             touched.unannounced.add(its_id)

@@ -19,4 +19,4 @@ def test_a_django_project(db, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert "Ran 18 tests" in done.stderr
+    assert "Ran 21 tests" in done.stderr

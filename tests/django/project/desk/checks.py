@@ -7,7 +7,7 @@ from threading import Barrier
 
 from asgiref.sync import async_to_sync
 from django.apps import apps
-from django.db import connection, connections, transaction
+from django.db import IntegrityError, connection, connections, transaction
 from django.db.models import F, Value
 from django.db.models.functions import Concat
 from django.test import TestCase, TransactionTestCase, skipUnlessDBFeature
@@ -76,6 +76,13 @@ class Following:
             cursor.execute("SELECT 1")
             assert cursor.fetchone() == (1,)
 
+    def test_a_bulk_write_after_a_failed_save(self):
+        ticket = Ticket.objects.create(team="post")
+        with self.assertRaises(IntegrityError), transaction.atomic():
+            Ticket.objects.create(id=ticket.id)
+        Ticket.objects.update(team="cards")
+        assert labels() == {"cards": 1}
+
     def test_tags(self):
         first, second = Ticket.objects.create(), Ticket.objects.create()
         a, b = Tag.objects.create(name="a"), Tag.objects.create(name="b")
@@ -143,9 +150,18 @@ class Committing(Following, TransactionTestCase):
     def test_transactions_that_are_managed_by_hand(self):
         transaction.set_autocommit(False)
         Ticket.objects.create(team="post")
+        Ticket.objects.bulk_create([Ticket(team="bulk")])
         transaction.commit()
         transaction.set_autocommit(True)
-        assert labels() == {"post": 1}
+        assert labels() == {"bulk": 1, "post": 1}
+
+    @skipUnlessDBFeature("has_select_for_update")
+    def test_a_value_that_the_database_computes_under_serializable(self):
+        sqlnb.django.track(Tag, model="names", text="name", label="name")
+        with transaction.atomic():
+            run("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
+            Tag.objects.create(name=Concat(Value("post"), Value("al")))
+        assert labels("names") == {"postal": 1}
 
     @skipUnlessDBFeature("has_select_for_update")
     def test_the_holder_of_the_lock_learns_what_came_meanwhile(self):
