@@ -90,6 +90,9 @@ def before_execute(
     if writes := _of(connection):
         if isinstance(clause, FromStatement):  # it has a RETURNING, so it runs as it is
             writes.before(connection, clause.element, many or [one])
+        elif isinstance(clause, sa.StatementLambdaElement) and clause.is_dml:
+            (statement,) = clause.get_children()  # with this call's values
+            clause = writes.before(connection, statement, many or [one])
         else:
             clause = writes.before(connection, clause, many or [one])
     return clause, many, one
@@ -105,6 +108,8 @@ def do_orm_execute(state: ORMExecuteState) -> sa.Result[Any] | None:
     if state.is_relationship_load and state.execution_options.get("yield_per"):
         state.update_execution_options(yield_per=None)  # any hook makes SQLAlchemy 2.0 pass it on
     statement: Any = state.statement
+    if isinstance(statement, sa.StatementLambdaElement) and statement.is_insert:
+        (statement,) = statement.get_children()
     insert = statement.element if isinstance(statement, FromStatement) else statement
     if not (
         isinstance(insert, sa.Insert) and registry.may_concern(insert) and insert.exported_columns

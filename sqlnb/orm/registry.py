@@ -35,12 +35,17 @@ def add(mapped: MappedClass, own_schema: str | None) -> TrackedTable:
 def may_concern(clause: object) -> bool:
     """Whether this is a write to a table that is declared beside a tracked one."""
     table = clause.table if isinstance(clause, sa.Insert | sa.Update | sa.Delete) else None
-    return getattr(table, "metadata", None) in _classes
+    return getattr(_unaliased(table), "metadata", None) in _classes
 
 
 def parts_in(table: Any) -> list[Part]:
     """What a write to this table may change."""
+    table = _unaliased(table)
     return _parts(table.metadata).get(table, [])
+
+
+def _unaliased(table: Any) -> Any:
+    return table.element if isinstance(table, sa.Alias) else table
 
 
 def mentioned_in(sql: str) -> Iterator[TrackedTable]:

@@ -37,6 +37,10 @@ class Statement:
         return named if type(named) is sa.Table else self._compiled.dml_compile_state.dml_table
 
     @property
+    def _is_aliased(self) -> bool:
+        return isinstance(self.clause.table, sa.Alias)
+
+    @property
     def may_replace(self) -> bool:
         """Whether an INSERT may change rows that are there."""
         return bool(re.search(r"\bDO UPDATE\b|\bOR REPLACE\b", self._sql, re.IGNORECASE))
@@ -66,13 +70,14 @@ class Statement:
         if re.match(r"WITH\b.*\((INSERT|UPDATE|DELETE)\b", self._sql, re.DOTALL):
             return []  # to ask would be to write twice
         where = self.clause.whereclause
+        column = self.clause.table.corresponding_column(column) if self._is_aliased else column
         select = sa.select(column) if where is None else sa.select(column).where(where)
         return [v for each in self.parameters for v in self.connection.scalars(select, each)]
 
     def ask_for(self, column: sa.Column[Any]) -> bool:
         """Have it return the column without the app's noticing, if it can."""
-        # Not beside a RETURNING of the app's, nor on a table that it says can have none.
-        if self.clause.exported_columns or not column.table.implicit_returning:
+        # Not beside a RETURNING of the app's, nor on an alias or a table that can have none.
+        if self.clause.exported_columns or self._is_aliased or not column.table.implicit_returning:
             return False
         # The ORM takes what an UPDATE or DELETE returns for the primary key.
         is_key = list(column.table.primary_key) in ([column],)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeAlias, overload
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession, async_scoped_session
 from sqlalchemy.orm import Session, scoped_session
 from sqlalchemy.util import greenlet_spawn
 
@@ -19,7 +19,7 @@ from sqlnb.predict.prediction import Prediction
 from sqlnb.store.connection.database import Database
 
 _Sync: TypeAlias = "Session | scoped_session[Any] | sa.Connection | sa.Engine"
-_Async: TypeAlias = AsyncSession | AsyncConnection | AsyncEngine
+_Async: TypeAlias = "AsyncSession | async_scoped_session[Any] | AsyncConnection | AsyncEngine"
 
 
 class Tracker:
@@ -53,7 +53,8 @@ class Tracker:
         return self._on(db, lambda on: on.compute(partial(work, on)))
 
     def _on(self, db: Any, work: Callable[[Database], object]) -> Any:
-        if isinstance(db, _Async):
+        db = db() if isinstance(db, async_scoped_session) else db
+        if isinstance(db, AsyncSession | AsyncConnection | AsyncEngine):
             faces = (
                 getattr(db, f"sync_{kind}", None) for kind in ("session", "connection", "engine")
             )

@@ -46,6 +46,15 @@ def bulk_writes(session, T):
     yield run(delete(T).where(T.team == "g").returning(T.id)).all()
     for write in [insert(T).values(rows("h1")), update(T).where(T.team == "h").values(team="i")]:
         yield session.scalars(sa.select(T).from_statement(write.returning(T))).one().body
+    other = table.alias("other")
+    yield run(update(other).where(other.c.team == "i").values(team="j")).rowcount
+
+    def rename(old, new):
+        return run(sa.lambda_stmt(lambda: update(T).where(T.team == old).values(team=new)))
+
+    yield rename("j", "k").rowcount
+    yield rename("k", "l").rowcount
+    yield run(sa.lambda_stmt(lambda: insert(T).values(body="n1", team="n").returning(T.body))).all()
     yield run(delete(T)).rowcount
 
 

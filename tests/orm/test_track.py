@@ -8,7 +8,12 @@ from decimal import Decimal
 
 import pytest
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+from sqlalchemy.ext.asyncio import (
+    AsyncSession,
+    async_scoped_session,
+    async_sessionmaker,
+    create_async_engine,
+)
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, Session, mapped_column
 from support import async_url, execute, statements_on
@@ -285,6 +290,9 @@ def test_an_async_session(db, Ticket):
             assert (await tracker.sync(session)).unchanged == 1
             await session.commit()
         assert (await tracker.sync(engine)).unchanged == 1
+        scoped = async_scoped_session(async_sessionmaker(engine), asyncio.current_task)
+        assert (await tracker.classify(scoped, Ticket(body="x", customer="a"))).known == 1
+        await scoped.remove()
 
     asyncio.run(main())
     assert taught(db) == {"a": {"kept": 1}}
