@@ -1,5 +1,6 @@
 """Write a model as JSON Lines. docs/export.md defines the format."""
 
+import io
 import os
 from collections.abc import Iterator
 from itertools import groupby
@@ -20,6 +21,7 @@ _HEADER = ("name", "tokenizer", "tokenizer_version", "method", "calibration", "l
 
 
 def export(model: Model, file: str | os.PathLike[str] | IO[bytes]) -> None:
+    check_file(file, "write")
     if isinstance(file, str | os.PathLike):
         if model.database.is_at(file):
             raise InputError("That file is the database itself; export to another.")
@@ -35,6 +37,12 @@ def export(model: Model, file: str | os.PathLike[str] | IO[bytes]) -> None:
         except KeyError:
             raise ModelError(f"Model {row.name!r} is damaged; run `sqlnb check`.") from None
     file.write(orjson.dumps({"end": lines}, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def check_file(file: object, method: str) -> None:
+    is_binary = hasattr(file, method) and not isinstance(file, io.TextIOBase)
+    if not is_binary and not isinstance(file, str | os.PathLike):
+        raise InputError(f"Give a path, or a file opened as binary, not {type(file).__name__}.")
 
 
 def _lines(store: Store, row: ModelRow) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from sqlnb.errors import InputError
 from sqlnb.learn.scratch import Scratch
 from sqlnb.learn.tally import Tally
 from sqlnb.lessons import Lesson, labels_taught, tokens_json
-from sqlnb.manage.export import VERSION
+from sqlnb.manage.export import VERSION, check_file
 from sqlnb.methods import EVERY, check_method, formula_of
 from sqlnb.predict.confidence import check_fit
 from sqlnb.settings import Settings
@@ -28,6 +28,7 @@ class ExportFile:
     """The attributes are complete once `tallies` has been read to its end."""
 
     def __init__(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
+        check_file(path, "read")
         self._path = path
         self.name = os.fspath(path) if isinstance(path, str | os.PathLike) else "The file"
         self.settings = Settings(TOKENIZERS["words"], "ratio")

@@ -226,3 +226,11 @@ def test_dates_are_read_under_any_date_style(postgres):
     nb.train("text", "label", id=1, date="2020-02-03T04:05")
     assert b'"2020-02-03T04:05:00+00:00"' in exported(nb)
     assert (nb.forget(before="2020-02-03"), nb.forget(before="2020-03-02")) == (0, 1)
+
+
+@pytest.mark.parametrize("file", [io.StringIO("{}"), None, b"{}"])
+def test_what_is_no_binary_file_is_refused(file):
+    (nb := sqlnb.Classifier(":memory:")).train("some words", "label")
+    for call in (nb.export, nb.import_):
+        with pytest.raises(sqlnb.InputError, match="binary"):
+            call(file)
