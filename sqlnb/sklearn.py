@@ -59,15 +59,18 @@ class SqlnbClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.multilabel_:
             names: Iterable[Any] = (list(map(str, row.nonzero()[0])) for row in labels)
         else:
-            names = map(as_text, labels.tolist())
-            seen = [self.classes_, labels, labels if classes is None else classes]
+            seen = [self.classes_, labels, labels if classes is None else list(classes)]
             self.classes_ = np.unique(np.concatenate(seen))
+            names = map(as_text, labels.astype(self.classes_.dtype).tolist())
         self.classifier_.train_many(zip(texts, names, strict=True))
+        if self.classifier_.settings() is None:
+            del self.classifier_
+            raise InputError("There is nothing to learn: no document of X has any tokens.")
         return self
 
     def predict_proba(self, X: Iterable[Document]) -> Any:
         """Where there is no evidence, the labels' shares of the training documents."""
-        check_is_fitted(self)
+        check_is_fitted(self, "classifier_")
         names, sizes = list(map(as_text, self.classes_.tolist())), self.classifier_.labels()
         total = self.classifier_.info().documents if self.multilabel_ else sum(sizes.values())
         prior = {name: size / total for name, size in sizes.items()}
@@ -76,10 +79,11 @@ class SqlnbClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return rows.reshape(-1, len(names))
 
     def predict(self, X: Iterable[Document]) -> Any:
-        check_is_fitted(self)
+        check_is_fitted(self, "classifier_")
         if self.multilabel_:
             given = (answer.labels for answer in self.classifier_.classify_many(_texts(X)))
-            return np.array([[str(tag) in tags for tag in self.classes_] for tags in given], int)
+            rows = np.array([[str(tag) in tags for tag in self.classes_] for tags in given], int)
+            return rows.reshape(-1, len(self.classes_))
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def __sklearn_tags__(self) -> Any:
@@ -119,4 +123,6 @@ def _targets(y: Any) -> Any:
             "y must hold one label for each document of X. For several, give a row of 0 and 1 "
             "for each, as MultiLabelBinarizer makes."
         )
+    if not is_tags and not all(map(as_text, labels.tolist())):
+        raise InputError("y lacks the label of a document; leave such documents out.")
     return labels

@@ -1,9 +1,12 @@
 import pickle
 
 import numpy as np
+import pytest
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from support import corpus
 
+import sqlnb
 from sqlnb.sklearn import SqlnbClassifier
 
 X, NAMES = map(list, zip(*corpus(150), strict=True))
@@ -30,3 +33,30 @@ def test_partial_fit_refit_and_pickling_keep_the_probabilities():
     assert whole.predict(["w2 w5 w8 w11"]).tolist() == [10]
     for other in (pieces, pickle.loads(pickle.dumps(whole))):
         assert np.allclose(other.predict_proba(X), whole.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("method", "texts", "y"),
+    [
+        ("balanced", ["", ""], [0, 1]),
+        ("balanced", ["a", "b"], ["x", None]),
+        ("laplace", ["a", "b"], [[0, 1], [1, 0]]),
+    ],
+)
+def test_a_fit_that_is_refused_leaves_it_unfitted(method, texts, y):
+    estimator = SqlnbClassifier(method=method)
+    with pytest.raises(sqlnb.InputError):
+        estimator.fit(texts, y)
+    with pytest.raises(NotFittedError):
+        estimator.predict(["a"])
+
+
+def test_classes_may_be_a_set_or_of_a_wider_type():
+    estimator = SqlnbClassifier().partial_fit(["a", "b"], [True, False], classes={0, 1, 2})
+    assert estimator.predict(["a", "b"]).tolist() == [1, 0]
+
+
+def test_tags_have_a_column_each():
+    estimator = SqlnbClassifier().fit(["a", "b"] * 3, [[0, 1, 0], [1, 0, 0]] * 3)
+    assert estimator.predict(["a", "b"]).tolist() == [[0, 1, 0], [1, 0, 0]]
+    assert estimator.predict([]).shape == estimator.predict_proba([]).shape == (0, 3)
