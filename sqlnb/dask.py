@@ -15,9 +15,10 @@ from sqlnb.learn.tally import Tally, count_all
 from sqlnb.learn.training import Trained
 from sqlnb.measure import self_calibration
 from sqlnb.measure.sample import Limit, Sample
+from sqlnb.predict import leaning
 from sqlnb.predict.prediction import Prediction
 from sqlnb.settings import Settings
-from sqlnb.text.example import check_example, label_of_cell
+from sqlnb.text.example import Labelling, check_example, label_of_cell
 from sqlnb.text.record import Document, from_columns
 from sqlnb.values import as_text, check_share, check_source
 
@@ -75,8 +76,9 @@ def classify(
     """
     if not nb.model.database.is_shareable:
         raise InputError("Workers cannot share this database; give the Classifier a path or URL.")
-    model = nb.model
-    settings = model.settings_of(model.find() if model.wishes.base else model.require())
+    if not nb.model.wishes.base:
+        nb.model.require()
+    settings = leaning.settings_in_use(nb.model)
     if isinstance(data, Bag):
         return data.map_partitions(_classify_texts, nb, min_probability)
     _columns(data, text, *settings.fields)
@@ -107,7 +109,7 @@ class _Counter:
     def rows(
         self, part: int, frame: Any, text: str, label: str, id: str | None, fields: Sequence[str]
     ) -> tuple[Tally, Sample]:
-        labels = (label_of_cell(cell, self.settings.multilabel) for cell in _cells(frame[label]))
+        labels = (_label(cell, self.settings.multilabel) for cell in _cells(frame[label]))
         ids = [map(as_text, _cells(frame[id]))] if id else []
         rows = list(zip(_documents(frame, text, fields), labels, *ids, strict=True))
         tally, sample = self.examples(part, (row for row in rows if row[1] is not None))
@@ -120,6 +122,15 @@ class _Counter:
             merged.merge(tally)
             drawn.merge(sample)
         return merged, drawn
+
+
+def _label(cell: object, multilabel: bool) -> Labelling | None:
+    if isinstance(cell, str) and cell.startswith(("['", "('", "{'")):
+        raise InputError(
+            f"Dask has turned a list of labels into the text {cell[:50]}. Before you make the "
+            'dataframe, call dask.config.set({"dataframe.convert-string": False}).'
+        )
+    return label_of_cell(cell, multilabel)
 
 
 def _classify_texts(

@@ -90,11 +90,14 @@ class Model:
                 return result
             tried, failure = setup, None
 
-    def prepare(self, count: Callable[[Settings], T]) -> tuple[Settings, T]:
-        """Do work under the likely settings, which the caller must confirm under the lock."""
+    def prepare(
+        self, count: Callable[[Settings], T], is_to_write: Callable[[T], object]
+    ) -> tuple[Settings, T]:
+        """Do work under the likely settings, which whoever writes it confirms under the lock."""
         if hint := _hints.get(self._key()):
             try:
-                return hint.settings, count(hint.settings)
+                if is_to_write(counted := count(hint.settings)):
+                    return hint.settings, counted
             except Error:
                 pass  # raised again below, unless the hint was outdated
         setup = self._refresh()
@@ -125,7 +128,8 @@ class Model:
                 store, self.name, REVISION, settings or self.settings_of(None)
             )
             with _saved(store, row):
-                self._lean(store, row, self.wishes.base)
+                multilabel = settings.multilabel if settings else bool(row.multilabel)
+                self._lean(store, row, self.wishes.base, multilabel)
                 yield store, row
 
     @contextmanager
@@ -150,14 +154,21 @@ class Model:
             row.set(wishes.for_new()._replace(base=None))
             row.is_blank = False
         settings = wishes.for_stored(self.name, row.settings())
-        self._lean(store, row, wishes.base)
+        self._lean(store, row, wishes.base, settings.multilabel)
         return settings
 
-    def _lean(self, store: Store, row: ModelRow, base: str | None) -> None:
-        if base is None or base == row.base:
-            return
-        if base and catalog.find(store, base, REVISION) is None:
-            raise NoModelError(f"There is no model {base!r} in {self.database} to be the base.")
+    def _lean(self, store: Store, row: ModelRow, base: str | None, multilabel: bool) -> None:
+        """Store the base of a model that is, or is about to be, of this kind."""
+        base = row.base if base is None else base
+        if base and (base, multilabel) != (row.base, bool(row.multilabel)):
+            found = catalog.find(store, base, REVISION)
+            if found is None and base != row.base:
+                raise NoModelError(f"There is no model {base!r} in {self.database} to be the base.")
+            if found and bool(found.multilabel) != multilabel:
+                raise ModelError(
+                    f"Model {self.name!r} and its base {base!r} must both be multilabel, or "
+                    f"neither, but only {self.name if multilabel else base!r} is."
+                )
         row.base = base
 
     @contextmanager

@@ -53,3 +53,13 @@ def test_a_tally_too_large_for_one_statement_is_written_in_pieces():
     nb = sqlnb.Classifier(":memory:")
     sqlnb.dask.train(nb, dask.bag.from_sequence([*wide, ({"c": 1}, "c", 1)], npartitions=1))
     assert (nb.labels(), nb.info().vocabulary) == ({"a": 1, "b": 1, "c": 1}, 800_001)
+
+
+def test_lists_that_dask_turned_into_text_make_no_labels(sqlite):
+    nb = sqlnb.Classifier(sqlite, multilabel=True)
+    table = pd.DataFrame({"text": ["a", "b", "c"], "label": [["x", "z"], ["x"], []]})
+    with pytest.raises(sqlnb.InputError, match="convert-string"):
+        sqlnb.dask.train(nb, dask.dataframe.from_pandas(table, npartitions=2))
+    with dask.config.set({"dataframe.convert-string": False}):
+        sqlnb.dask.train(nb, dask.dataframe.from_pandas(table, npartitions=2))
+    assert nb.labels() == {"x": 2, "z": 1}

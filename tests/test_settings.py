@@ -26,13 +26,15 @@ def test_a_model_remembers_its_fields(nb, db):
     assert copy.classify(Record("SHOP", amount=None)).label == "other"
 
 
-@pytest.mark.parametrize("how", ["replace", "forget"])
+@pytest.mark.parametrize("how", ["replace", "forget", "drop"])
 def test_fields_go_with_the_documents(nb, db, how):
     nb.train_many(PAYMENTS)
     assert nb.classify(Record("SHELL", amount=-5)).label == "snacks"
     other = sqlnb.Classifier(db)
     if how == "forget":
         other.forget(1, 2)
+    for label in other.labels() if how == "drop" else ():
+        other.drop_label(label)
     other.train_many(BASE, replace=how == "replace")
     assert nb.classify("cheap").label == "spam"
 
@@ -42,3 +44,11 @@ def test_one_document_is_counted_again_if_the_settings_changed(base, db):
     sqlnb.Classifier(db, tokenizer="words").train_many(BASE, replace=True)
     base.train("two words", "new")
     assert [found.token for found in base.explain_label("new")] == ["two", "words"]
+
+
+def test_a_document_is_not_skipped_under_settings_that_are_gone(db):
+    (nb := sqlnb.Classifier(db)).train_many(BASE)
+    sqlnb.Classifier(db, tokenizer="words").train_many(BASE, replace=True)
+    assert nb.train(":)", "ham").skipped == 1
+    sqlnb.Classifier(db, tokenizer="standard").train_many(BASE, replace=True)
+    assert nb.train(":)", "ham").learned == 1

@@ -17,7 +17,7 @@ from sqlnb.cli.shown import Shown
 from sqlnb.cli.terminal import as_json, counted, progress, say
 from sqlnb.cli.typed_fields import Fields, TypedFields
 from sqlnb.errors import InputError
-from sqlnb.settings import Settings
+from sqlnb.predict import leaning
 from sqlnb.store.connection.database import Database
 from sqlnb.text.record import Document
 
@@ -79,7 +79,7 @@ def classify(
     for text in filter(formats.is_data_file, texts or []):
         raise InputError(f"{text} is a file. To classify its rows, use --input {text}")
     nb = target.trained(method, base=base, cache=not (texts or input or table))
-    settings = nb.settings() or Settings()
+    settings = leaning.settings_in_use(nb.model)
     if top and input and not (base or settings.base):
         top = min(top, len(nb.labels()))
     shown = Shown(target.json, top, settings.multilabel)

@@ -1,7 +1,6 @@
 """The commands that measure a model."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +16,7 @@ from sqlnb.cli.terminal import as_json, counted, progress, report, say
 from sqlnb.measure.evaluation import MISTAKES
 from sqlnb.measure.folds import cross_validate
 from sqlnb.methods import METHODS, TAG_METHODS
+from sqlnb.predict import leaning
 from sqlnb.predict.confidence import stored_fit
 from sqlnb.settings import Settings
 from sqlnb.text.tokenizers import installed_tokenizers
@@ -66,8 +66,7 @@ def evaluate(
             raise BadParameter("the name must end in .html.", param_hint="--report")
         from sqlnb.report import write_report  # first, as it may be missing its extra
     nb = target.open(tokenizer, method, multilabel=multilabel, base=base)
-    stored = None if folds else nb.settings() or (base and _settings_of(target, base))
-    settings = stored or Settings(multilabel=multilabel)
+    settings = Settings(multilabel=multilabel) if folds else leaning.settings_in_use(nb.model)
     paths = input_paths(paths) if folds or paths or _is_piped() else []
     files = _files(layout, paths, settings, label=labels or None, id_column=id_column)
     for option, path in {"--mistakes": mistakes, "--report": page}.items():
@@ -121,7 +120,7 @@ def calibrate(
 ) -> None:
     """Fit the probabilities to labelled documents, and set the threshold."""
     nb = target.existing(method)
-    settings, paths = nb.settings() or Settings(), paths or (["-"] if _is_piped() else [])
+    settings, paths = leaning.settings_in_use(nb.model), paths or (["-"] if _is_piped() else [])
     files = _files(layout, paths, settings, id_column=id_column)
     before = nb.model.require().calibration
     with progress(files, files, "Calibrating", hidden=not paths) as examples:
@@ -147,10 +146,6 @@ def _files(
     layout: Layout, paths: list[str], settings: Settings, **more: object
 ) -> "formats.Examples":
     return layout.examples(paths, multilabel=settings.multilabel, fields=settings.fields, **more)
-
-
-def _settings_of(target: Target, model: str) -> Settings | None:
-    return replace(target, model=model).open().settings()
 
 
 def _candidates(

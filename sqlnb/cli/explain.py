@@ -11,6 +11,7 @@ from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import as_json, safe
 from sqlnb.cli.typed_fields import Fields, TypedFields
 from sqlnb.errors import InputError
+from sqlnb.predict import leaning
 from sqlnb.settings import Settings
 
 
@@ -41,7 +42,7 @@ def explain(
         return
     if text is not None and formats.is_data_file(text):
         raise InputError(f"{text} is a file. To explain what it holds, use: sqlnb explain < {text}")
-    typed = TypedFields(fields, (nb.settings() or Settings()).fields)
+    typed = TypedFields(fields, leaning.settings_in_use(nb.model).fields)
     document = (
         formats.single_document(formats.Hints(fields=typed.lacking)) if text is None else text
     )

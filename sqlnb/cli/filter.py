@@ -10,7 +10,7 @@ from sqlnb import formats
 from sqlnb.cli import options
 from sqlnb.cli.options import Target
 from sqlnb.cli.terminal import discard_output, say
-from sqlnb.settings import Settings
+from sqlnb.predict import leaning
 
 TRY_AGAIN = 75  # EX_TEMPFAIL, on which a mail system keeps the message in its queue
 
@@ -28,7 +28,7 @@ def filter_(
     message = sys.stdin.buffer.read()
     try:
         nb = target.trained(method, base=base)
-        hints = formats.Hints(fields=(nb.settings() or Settings()).fields)
+        hints = formats.Hints(fields=leaning.settings_in_use(nb.model).fields)
         document = formats.message_document(message, hints)
         answer = nb.classify(document, min_probability=min_probability)
         details = f"probability={answer.probability:.2f}"

@@ -41,7 +41,7 @@ def train_one(model: Model, example: Example, source: str, weight: int) -> Train
         work = partial(count_all, [example], settings, source, weight)
         return model.database.compute(work) if is_slow(settings, example.text) else work()
 
-    settings, tally = model.prepare(counted)
+    settings, tally = model.prepare(counted, Tally.learned)
     if tally.learned() or (tally.lessons and model.find()):
         with pending.locked(model) as (store, row):
             if not (stored := model.settings_of(row)).counts_like(settings):

@@ -1,10 +1,13 @@
 """A young model leans on a base model: the two models' probabilities are mixed."""
 
+from functools import partial
+
 from sqlnb.errors import ModelError, NoModelError
 from sqlnb.model import Model
 from sqlnb.predict.confidence import OUT_OF_REACH, Scores
 from sqlnb.predict.prediction import Prediction, doubt, predict, threshold_of
-from sqlnb.settings import Wishes
+from sqlnb.settings import Settings, Wishes
+from sqlnb.store import catalog
 
 HALFWAY = 40  # documents at which a model counts about as much as its base
 GROWN = 1000  # and at which it stands alone
@@ -27,6 +30,19 @@ def base_of(model: Model, scores: Scores | None) -> Model | None:
     return base
 
 
+def settings_in_use(model: Model) -> Settings:
+    """The settings to read documents by: while it leans on a base, they need its fields too."""
+    row = model.find()
+    own = model.settings_of(row)
+    if own.base is None or (base := Model(model.database, own.base).find()) is None:
+        return own
+    if row is None:
+        return base.settings()._replace(base=own.base)
+    if model.database.query(partial(catalog.documents_in, model=row)) >= GROWN:
+        return own
+    return own._replace(fields=tuple(sorted({*own.fields, *base.fields})))
+
+
 def mix(own: Scores | None, base: Scores | None, min_probability: float | None) -> Prediction:
     if base is None or not base.panel.labels:
         return predict(own, min_probability)
@@ -40,6 +56,8 @@ def mix(own: Scores | None, base: Scores | None, min_probability: float | None) 
     ours, theirs = predict(own, 0), predict(base, 0)
     if not ours.probabilities:
         if ours.reason != "one_label" or not own.known_tokens:
+            if min_probability is None and _vouches(base, own, theirs.label):
+                threshold = base.panel.fit.threshold
             return predict(base, threshold) if theirs.probabilities else ours
         ours = Prediction(None, 0.0, None, dict.fromkeys(own.panel.labels, 1.0), ours.scores)
     chances = _mixed(own, base, ours.probabilities, theirs.probabilities)
@@ -54,11 +72,11 @@ def mix(own: Scores | None, base: Scores | None, min_probability: float | None) 
     return Prediction(label, probability, reason, chances, ours.scores, known, given)
 
 
-def _vouches(base: Scores, own: Scores, label: str) -> bool:
+def _vouches(base: Scores, own: Scores, label: str | None) -> bool:
     """While a model cannot keep its precision, it may still answer where its base would."""
     ours, theirs = own.panel.fit, base.panel.fit
     is_wanted = ours.threshold == OUT_OF_REACH and theirs.precision >= ours.precision
-    return is_wanted and not own.panel.multilabel and predict(base).label == label
+    return is_wanted and not own.panel.multilabel and label in predict(base).labels
 
 
 def _mixed(

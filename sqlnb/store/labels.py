@@ -90,3 +90,4 @@ def drop(store: Store, model: ModelRow, label: LabelRow) -> None:
         store.run(statement, model=model.id, label=label.id)
     distinct = f"SELECT count(DISTINCT token) FROM {sql.counts} WHERE model_id = :model"
     model.vocabulary = store.value(distinct, model=model.id)
+    model.fields = model.fields if model.vocabulary else []

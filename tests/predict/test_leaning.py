@@ -89,3 +89,29 @@ def test_the_base_answers_while_the_models_own_precision_is_out_of_reach(db):
         given = {at: a.label for at, a in enumerate(young.classify_many(texts)) if a.label}
         assert len(given) > 25 if answers else not given
         assert all(label == expected[at] for at, label in given.items())
+
+
+def test_the_base_also_answers_for_words_that_only_it_knows(db):
+    (starter := sqlnb.Classifier(db, "starter")).train_many(corpus(600, length=30), precision=0.9)
+    (young := sqlnb.Classifier(db, "young", base="starter")).train_many(
+        [("gift voucher", "vouchers")], precision=0.9
+    )
+    texts = [text for text, _ in corpus(20, seed=1, length=30)]
+    expected = [answer.label for answer in starter.classify_many(texts)]
+    assert any(expected) and [answer.label for answer in young.classify_many(texts)] == expected
+
+
+def test_a_base_of_the_other_kind_is_never_stored(tenant, db):
+    sqlnb.Classifier(db, "tags", multilabel=True).train_many(tagged(10))
+    tenant.train_many(STARTER)
+    retagged = sqlnb.Classifier(db, "acme", multilabel=True)
+    for call in (
+        lambda: sqlnb.Classifier(db, "new", base="tags").train("ax", "a"),
+        lambda: sqlnb.Classifier(db, "acme", base="tags").train("ax", "a"),
+        lambda: retagged.train_many(tagged(10), replace=True),
+    ):
+        with pytest.raises(sqlnb.ModelError, match="both be multilabel"):
+            call()
+    assert tenant.classify("parcel").label == "delivery"
+    both = sqlnb.Classifier(db, "acme", multilabel=True, base="tags")
+    assert both.train_many(tagged(10), replace=True).learned == 10
