@@ -14,7 +14,7 @@ from sqlnb.follow.selection import SelectedRows, Selection
 from sqlnb.follow.turns import SHORT, Turns
 from sqlnb.manage import summary
 from sqlnb.model import Model
-from sqlnb.predict import answers
+from sqlnb.predict import answers, leaning
 from sqlnb.store.connection.database import Store
 from sqlnb.store.host_tables import table_names
 from sqlnb.store.host_tables.answer_columns import AnswerColumns
@@ -52,12 +52,10 @@ class Filler:
     ) -> None:
         row = model.find()
         self._model, self._min_probability = model, min_probability
-        settings = model.settings_of(row)
+        settings = leaning.settings_in_use(model)
         self._models = [model, *([Model(model.database, settings.base)] if settings.base else [])]
-        stored = [found for each in self._models if (found := each.find())]
-        fields = sorted({name for found in stored for name in found.fields})
-        self.selected = SelectedRows(model, selection, fields)
-        self._multilabel = bool(stored[0].multilabel if stored else settings.multilabel)
+        self.selected = SelectedRows(model, selection, settings.fields)
+        self._multilabel = bool(settings.multilabel)
         self._columns = AnswerColumns(self.selected.table, into, probability_into)
         self._is_empty = self._columns.label.is_(None)
         self._check_roles(label, row.label_columns if row else {})
