@@ -97,8 +97,15 @@ class EngineHost(Host):
     def identity(self) -> Hashable:
         return _identify(self._engine, self._schema)
 
-    @on_the_loop
     def open(self, writing: bool) -> Store:
+        """At a stricter level, a write that has waited for the model's lock would fail."""
+        return self._open("READ COMMITTED" if writing else None)
+
+    def open_snapshot(self) -> Store:
+        return self._open("REPEATABLE READ")
+
+    @on_the_loop
+    def _open(self, level: str | None) -> Store:
         if _is_in_use(self._engine):
             raise BusyError(
                 "This Engine's one connection is in a transaction; pass sqlnb the Session or "
@@ -106,6 +113,8 @@ class EngineHost(Host):
             )
         connection = self._engine.connect()
         try:
+            if level and connection.dialect.name == "postgresql":
+                _isolate(connection, level)
             store = _EngineStore(connection, self._schema)
         except BaseException:
             connection.close()
@@ -167,6 +176,16 @@ def _identify(bind: sa.Engine | sa.Connection, schema: str | None) -> Hashable:
     url = bind.engine.url
     is_named = url.database not in (None, "", ":memory:")
     return urls.identify(url) if is_named else id(bind.dialect), mapped_schema(bind, schema)
+
+
+def _isolate(connection: sa.Connection, level: str) -> None:
+    """Until it is back in its pool. Postgres refuses a level once a host's hook has run a query."""
+    usual = connection.get_execution_options().get(
+        "isolation_level", connection.default_isolation_level
+    )
+    driver = connection.connection.dbapi_connection
+    if usual != level and not (connection.in_transaction() or drivers.has_begun(driver)):
+        connection.execution_options(isolation_level=level)
 
 
 def _is_in_use(engine: sa.Engine) -> bool:

@@ -149,6 +149,8 @@ class Database:
 
     def _open(self, mode: Mode) -> Store:
         try:
+            if mode == "snapshot":
+                return self._host.open_snapshot()
             return self._host.open(mode == "write")
         except Exception as error:
             if isinstance(error, (*self._host.errors, OSError)):

@@ -82,12 +82,15 @@ def in_transaction(store: Store) -> bool:
     """Whether the next statement runs inside a transaction, as the driver sees it."""
     if store.sql.name == "sqlite":
         return bool(unwrapped(store.driver).in_transaction)
-    if not store.driver.autocommit:
-        return True
-    driver = unwrapped(store.driver)
+    return not store.driver.autocommit or has_begun(store.driver)
+
+
+def has_begun(driver: Any) -> bool:
+    """Whether a Postgres connection has sent its BEGIN. pg8000 does not tell."""
+    driver = unwrapped(driver)
     if hasattr(driver, "is_in_transaction"):  # asyncpg
         return bool(driver.is_in_transaction())
-    return bool(driver.info.transaction_status)
+    return hasattr(driver, "info") and bool(driver.info.transaction_status)
 
 
 def autocommits(store: Store) -> bool:

@@ -72,6 +72,9 @@ class Host(ABC):
     @abstractmethod
     def open(self, writing: bool) -> Store: ...
 
+    def open_snapshot(self) -> Store:
+        return self.open(False)
+
     def flush(self) -> None:  # noqa: B027 (most hosts have nothing to do)
         """Send the changes that the host is holding back."""
 

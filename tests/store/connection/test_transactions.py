@@ -120,6 +120,33 @@ def test_a_repeatable_read_writer_that_lost_is_told_to_retry(postgres):
             late.train("new", "ham")
 
 
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+@pytest.mark.parametrize("usual", ["READ COMMITTED", "SERIALIZABLE", "AUTOCOMMIT"])
+def test_sqlnb_chooses_the_level_of_its_own_transactions(postgres, driver, usual):
+    engine = engine_of(postgres, driver, isolation_level=usual, poolclass=sa.QueuePool)
+    sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("SELECT 1"))
+    database, show = Database(engine), "SHOW transaction_isolation"
+
+    def level(transaction):
+        with transaction() as store:
+            return store.value(show), store.driver.autocommit
+
+    before = level(database.reading)
+    assert level(database.writing)[0] == "read committed"
+    assert level(database.snapshot)[0] == "repeatable read"
+    assert level(database.reading) == before
+    engine.dispose()
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+def test_what_a_pools_hook_has_set_is_kept(postgres, driver):
+    engine = engine_of(postgres, driver, isolation_level="SERIALIZABLE")
+    sa.event.listen(engine, "checkout", lambda raw, *_: raw.cursor().execute("SET app.tenant = 7"))
+    for transaction in (Database(engine).writing, Database(engine).snapshot):
+        with transaction() as store:
+            assert store.value("SHOW app.tenant") == "7"
+
+
 @pytest.mark.parametrize("pool", [sa.StaticPool, sa.SingletonThreadPool])
 def test_an_engine_with_one_connection_leaves_its_transaction_alone(pool):
     engine = sa.create_engine("sqlite://", poolclass=pool)
