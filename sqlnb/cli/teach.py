@@ -98,7 +98,7 @@ def train(
         sizes = nb.labels()
         if not settings.multilabel and (warning := lopsided(sizes)):
             say(warning)
-        if len(sizes) == 1 and not settings.multilabel:
+        if len(sizes) == 1 and not settings.multilabel and not nb.model.require().base:
             say("The model has one label so far; it answers once it has two.")
         if method and (kept := nb.model.require().method) != method:
             say(f"The model keeps its method, {kept}; change it with `sqlnb method {method}`.")

@@ -12,6 +12,7 @@ from sqlnb.learn.scratch import Scratch
 from sqlnb.measure.held_out import HeldOut, Scored, at_once
 from sqlnb.measure.sample import Limit, Sample, Trial
 from sqlnb.measure.self_calibration import FOR_WEIGHTS
+from sqlnb.measure.taught_base import TaughtBase
 from sqlnb.model import Model
 from sqlnb.store import documents, labels
 from sqlnb.text.example import labels_of, respellings
@@ -34,6 +35,7 @@ class Exam:
         self.labels: Counter[str] = Counter()
         self.surplus = 0  # how many times the model learned the set, beyond what ids show
         self.has_known = False  # whether the model stores any of the documents
+        self._base: TaughtBase | None = None
         self._trials: Scratch[Trial] = Scratch()
         self._spellings: dict[str, str] = {}
         self._probe = Sample(_PROBE)
@@ -72,7 +74,7 @@ class Exam:
 
     def is_new(self) -> bool:
         """Whether the model can answer the documents as it is."""
-        return not self.surplus and not self.has_known
+        return not self.surplus and not self.has_known and not self._base
 
     def trials(self, order: list[int] | None = None) -> Iterator[Trial]:
         """Each one, once."""
@@ -87,7 +89,10 @@ class Exam:
         parts = max(1, -(-len(self) // self.at_once))
         most = -(-len(self) // parts)
         for part in workers.chunks(self.trials(order), Trial.size, most=most, characters=size):
-            yield from HeldOut(self._model, part).scored(self.surplus)
+            scored: Iterable[Scored] = (Scored(trial, None, None, False) for trial in part)
+            if self._row:
+                scored = HeldOut(self._model, part).scored(self.surplus)
+            yield from self._base.unlearned(list(scored)) if self._base else scored
 
     def _add(self, trials: Iterable[Trial]) -> None:
         for trial in trials:
@@ -112,9 +117,10 @@ class Exam:
             yield trial
 
     def _look_for_surplus(self, wary: bool) -> None:
+        probe = [trial.respelled(self._spellings) for trial in self._probe.trials()]
         if self._sizes:
-            probe = [trial.respelled(self._spellings) for trial in self._probe.trials()]
             self.surplus = HeldOut(self._model, probe).surplus(wary=wary)
+        self._base = TaughtBase.find(self._model, probe, wary=wary)
 
 
 def nothing_stored(model: Model) -> InputError:

@@ -110,6 +110,7 @@ def limit(method: str, precision: float | None) -> Limit:
 def fit_own(model: Model, start: Fit, tapped: Sample | None = None) -> Fitted:
     """Fit to the stored documents and the `tapped` ones, without storing the result."""
     from sqlnb.measure.held_out import FOLDS, HeldOut, at_once  # with NumPy
+    from sqlnb.measure.taught_base import TaughtBase
 
     with model.inspecting() as (store, row):
         method, sizes = model.setup_of(row).method, labels.by_name(store, row)
@@ -121,6 +122,8 @@ def fit_own(model: Model, start: Fit, tapped: Sample | None = None) -> Fitted:
     # Each fold that `adaptive` scores takes a training, so a full sample is given only one.
     most = sample.limit.documents // FOLDS if method == "adaptive" else None
     results = list(islice(held_out.scored(held_out.surplus()), most))
+    if base := TaughtBase.find(model, [result.trial for result in results]):
+        results = base.unlearned(results)
     return model.database.compute(
         partial(calibration.fit, results, method, start, sharpen=start.automatic, safely=True)
     )

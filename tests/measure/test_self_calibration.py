@@ -218,8 +218,10 @@ def test_a_fit_made_meanwhile_is_not_overwritten(sqlite):
 
 
 def test_a_fit_that_fails_does_not_pass_for_a_training_that_failed(sqlite, caplog):
-    sqlnb.Classifier(sqlite, "tags", multilabel=True).train_many(TRAINING[:5])
-    nb = sqlnb.Classifier(sqlite, base="tags")  # whose answers cannot be mixed with its own
+    sqlnb.Classifier(sqlite, "tags").train_many(TRAINING[:5])
+    (nb := sqlnb.Classifier(sqlite, base="tags")).train_many(TRAINING[:5])
+    # From here on, the base's answers cannot be mixed with its own.
+    sqlnb.Classifier(sqlite, "tags", multilabel=True).train_many(TRAINING[:5], replace=True)
     assert nb.train_many(TRAINING[:200]).learned == 200
     assert "multilabel" in caplog.text
     with pytest.raises(sqlnb.ModelError, match="do not repeat"):

@@ -1,7 +1,10 @@
+import io
+
 import pytest
 from support import assert_same, corpus, stored, tagged
 
 import sqlnb
+from sqlnb.predict.confidence import OUT_OF_REACH
 from sqlnb.predict.leaning import GROWN
 
 STARTER = [("parcel late", "delivery"), ("charged twice", "billing")] * 10
@@ -115,3 +118,31 @@ def test_a_base_of_the_other_kind_is_never_stored(tenant, db):
     assert tenant.classify("parcel").label == "delivery"
     both = sqlnb.Classifier(db, "acme", multilabel=True, base="tags")
     assert both.train_many(tagged(10), replace=True).learned == 10
+
+
+@pytest.mark.parametrize("own", [0, 1, 30])
+@pytest.mark.parametrize("method", ["balanced", "adaptive"])
+def test_what_the_base_has_learned_does_not_flatter_an_evaluation(sqlite, method, own):
+    noise = [(f"only{n} rare{n} usual", f"label{n % 2}", n) for n in range(100)]
+    sqlnb.Classifier(sqlite, "starter", tokenizer="words", method=method).train_many(noise)
+    young = sqlnb.Classifier(sqlite, "young", tokenizer="words", base="starter")
+    young.train_many(noise[:own])
+    assert young.classify(noise[-1][0]).label == noise[-1][1]  # by heart
+    assert young.evaluate(example[:2] for example in noise).accuracy < 0.7
+    if own > 1:
+        assert young.evaluate().accuracy < 0.7
+
+
+def test_nor_does_it_make_a_precision_seem_in_reach(sqlite):
+    noise = [(f"only{n} rare{n} usual", f"label{n % 2}", n) for n in range(120)]
+    sqlnb.Classifier(sqlite, "starter", tokenizer="words").train_many(noise, weight=50)
+    young = sqlnb.Classifier(sqlite, "young", tokenizer="words", base="starter")
+    young.train_many(noise, precision=0.8)
+    assert young.info().calibration["balanced"]["threshold"] == OUT_OF_REACH
+
+
+def test_an_imported_model_is_not_its_own_base(tenant, db):
+    tenant.train_many(STARTER)
+    tenant.export(file := io.BytesIO())
+    (starter := sqlnb.Classifier(db, "starter")).import_(file, replace=True)
+    assert starter.settings().base is None
