@@ -139,3 +139,11 @@ def test_the_two_kinds_are_not_confused(base, db):
     base.train("by a classifier that knew the other kind", ["a", "b"])
     with pytest.raises(sqlnb.InputError, match="not with laplace"):
         base.set_method("laplace")
+
+
+def test_an_export_whose_tag_outnumbers_all_documents_is_refused():
+    (nb := sqlnb.Classifier(":memory:", tokenizer="words", multilabel=True)).train("word", ["tag"])
+    nb.export(file := io.BytesIO())
+    altered = io.BytesIO(file.getvalue().replace(b'"tag":1', b'"tag":2'))
+    with pytest.raises(sqlnb.InputError, match="more of a token"):
+        nb.import_(altered, replace=True)

@@ -1,7 +1,7 @@
 import io
 
 import pytest
-from support import BASE
+from support import BASE, assert_same
 
 import sqlnb
 from sqlnb import Record
@@ -52,3 +52,21 @@ def test_a_document_is_not_skipped_under_settings_that_are_gone(db):
     assert nb.train(":)", "ham").skipped == 1
     sqlnb.Classifier(db, tokenizer="standard").train_many(BASE, replace=True)
     assert nb.train(":)", "ham").learned == 1
+
+
+@pytest.mark.parametrize("cache", [False, True])
+def test_a_reader_notices_other_settings(base, db, cache):
+    reader = sqlnb.Classifier(db, cache=cache)
+    reader.classify("so that it has read the settings")
+    base.set_method("laplace")
+    assert_same(reader.classify("cheap"), sqlnb.Classifier(db, method="laplace").classify("cheap"))
+
+
+def test_counts_made_under_settings_that_are_gone_are_not_written(base, db):
+    def examples():
+        yield "two words", "new"
+        sqlnb.Classifier(db, tokenizer="words").train_many(BASE, replace=True)
+
+    with pytest.raises(sqlnb.BusyError, match="other settings"):
+        base.train_many(examples())
+    assert "new" not in base.labels()

@@ -7,6 +7,10 @@ import pytest
 from support import assert_same, corpus, execute, stored
 
 import sqlnb
+from sqlnb.learn import steps
+from sqlnb.learn.tally import BATCH_DOCUMENTS
+from sqlnb.lessons import Lesson, tokens_json
+from sqlnb.predict.unlearned import Excerpt
 
 FOOTER = "sent through the garden club list, to leave the club visit our garden pages"
 
@@ -138,3 +142,35 @@ def test_an_explanation_adds_up():
     nb.train_many(corpus(60))
     for label in nb.explain("w1 w1 w2 zorp").labels:
         assert label.prior + sum(label.tokens.values()) == pytest.approx(label.score)
+
+
+def test_a_call_that_takes_back_what_it_taught_takes_no_step():
+    nb = sqlnb.Classifier(":memory:", tokenizer="words", method="adaptive")
+    nb.train("earlier words", "label", id="first")
+    blanks = [("", "label", n) for n in range(BATCH_DOCUMENTS + 200)]  # into a later batch
+    nb.train_many([("some words", "label", "first"), *blanks, ("", "label", "first")])
+    assert nb.labels() == {}
+
+
+def test_the_labels_that_happened_to_come_last_do_not_lose_alone(sqlite):
+    nb = sqlnb.Classifier(sqlite, tokenizer="words", method="adaptive")
+    for label in "abcde":
+        nb.train_many([("shared" if label == "e" else "other", label)] * 20)
+    before = weights(sqlite)
+    nb.train("shared", "f")  # now that all but "e" are overdue
+    assert [row for row in weights(sqlite) if row[1] == "e"] == [r for r in before if r[1] == "e"]
+
+
+def test_rows_that_only_the_document_gave_do_not_count_in_its_step(sqlite):
+    nb = sqlnb.Classifier(sqlite, tokenizer="words", method="adaptive")
+    nb.train_many([("shared", "a"), ("shared", "b")] * 5)
+    nb.train_many([("shared " + " ".join(f"new{n}" for n in range(30)), "a"), ("shared", "b")])
+    excerpts = []
+    for adjustment in (0, 50):
+        execute(sqlite, "UPDATE sqlnb_counts SET adjustment = :a WHERE count = 1", a=adjustment)
+        lesson = Lesson(("a",), 1, tokens_json(["shared", "new1"]))
+        with nb.model.inspecting() as (store, row):
+            excerpts.append(Excerpt(nb.model, store, nb.model.setup_of(row), [lesson]))
+        steps.take(excerpts[-1], [0])
+    small, large = (excerpt.rows.adjustment for excerpt in excerpts)
+    assert sorted(large - small) == pytest.approx([0, 0, 50])

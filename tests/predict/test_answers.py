@@ -1,5 +1,7 @@
 import math
+import sqlite3
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 import sqlalchemy as sa
@@ -206,3 +208,19 @@ def test_a_sqlite_without_math_functions(sqlite, method):
         assert "sqlnb_ln" in bare.sql("w1")
         assert_same(bare.classify("w1 w2 w2 zorp"), usual.classify("w1 w2 w2 zorp"))
         assert bare.explain_label("label0") == usual.explain_label("label0")
+
+
+def test_many_labels_make_a_batch_smaller():
+    nb = sqlnb.Classifier(":memory:", tokenizer="words")
+    nb.train_many((f"w{n}", f"label{n}") for n in range(5000))
+    texts = iter(["w1"] * 2000)
+    assert next(nb.classify_many(texts)).label == "label1"
+    assert len(list(texts)) >= 1500  # still unread
+
+
+def test_workers_are_not_sent_to_a_database_that_they_cannot_reach(tmp_path):
+    hidden = sa.create_engine("sqlite://", creator=lambda: sqlite3.connect(tmp_path / "real.db"))
+    (nb := sqlnb.Classifier(hidden, tokenizer="words")).train_many(BASE)
+    with ProcessPoolExecutor(1) as pool:
+        found = nb.classify_many(["cheap"] * 20_001, executor=pool)
+        assert {answer.label for answer in found} == {"spam"}

@@ -187,3 +187,36 @@ def test_it_is_bounded():
         sizes.append(cache.PROCESS.bytes)
     assert cache.MOST_BYTES / 2 < max(sizes) <= cache.MOST_BYTES
     assert nb.classify("cheap").label == "spam"
+
+
+def test_each_method_has_terms_of_its_own(sqlite):
+    sqlnb.Classifier(sqlite).train_many(corpus(30))
+    for method in METHODS:
+        cached, plain = (sqlnb.Classifier(sqlite, method=method, cache=c) for c in (True, False))
+        assert_same(cached.classify("w1 w2"), plain.classify("w1 w2"))
+
+
+def test_rows_written_while_a_model_is_read_whole_are_not_kept(sqlite):
+    """Else a transaction that still sees the earlier state would be answered from them."""
+    nb, engine = sqlnb.Classifier(sqlite), engine_of(sqlite)
+    nb.train_many(BASE)
+    expected, written = nb.classify("lunch"), []
+    with engine.connect() as reader, engine.connect() as earlier:
+        earlier.exec_driver_sql("BEGIN")
+        earlier.exec_driver_sql("SELECT count(*) FROM sqlnb_counts").all()
+
+        @sa.event.listens_for(reader, "before_cursor_execute")
+        def write_before_the_rows_are_read(_connection, _cursor, _statement, parameters, *_):
+            if "lunch" in str(parameters) and not written:
+                written.append(nb.train("lunch", "ham", weight=9))
+
+        # The next statement finds the new state; until then, another thread may use the old one.
+        @sa.event.listens_for(reader, "before_cursor_execute")
+        def ask_meanwhile(_connection, _cursor, _statement, parameters, *_):
+            if len(written) == 1 and "lunch" not in str(parameters):
+                written.append(sqlnb.Classifier(earlier, cache=True).classify("lunch"))
+
+        cached = sqlnb.Classifier(reader, cache=True)
+        for _ in range(120):
+            cached.classify("cheap")
+    assert_same(written[1], expected)
