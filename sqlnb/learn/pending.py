@@ -26,6 +26,7 @@ from sqlnb.store.upgrades import revisions
 
 _log = logging.getLogger("sqlnb")
 _LONGEST_PAUSE = 0.02  # seconds
+_GATHERING = 0.01
 
 
 @contextmanager
@@ -56,6 +57,8 @@ def catch_up(model: Model) -> ModelRow | None:
     def turn() -> bool:
         nonlocal learned
         with model.trying() as found:
+            if found and learned:  # others are committing too, and ten lessons cost less than three
+                model.database.pause(_GATHERING)
             if found:
                 draining.learn_page(model, *found)
         learned = found[1] if found else learned
