@@ -17,7 +17,7 @@ from sqlnb.text.record import Document, size_of
 Scored: TypeAlias = tuple[Scores | None, Lead | None]
 
 _FEW = 8  # up to here, a statement each is quicker than a batch
-_BATCH_DOCUMENTS = 20_000
+_BATCH_DOCUMENTS = 5000
 _BATCH_CHARACTERS = 4_000_000
 _BATCH_SCORES = 1_000_000  # documents times labels
 _USUAL_LABELS = 100  # with more, a token has more rows, so a batch gets less text

@@ -21,7 +21,7 @@ from sqlnb.store.look_up import Found
 MOST_BYTES = 64_000_000
 _ROW = np.dtype([("label", np.int64), ("term", float), ("summary", float)])
 _ROW_BYTES = _ROW.itemsize
-_TOKEN_BYTES = 130  # what Python needs for a short key, its value and its slot
+_TOKEN_BYTES = 170  # what Python needs for a short key, its value and its slot
 _MANY_TOKENS = 5000
 _WHOLE_ROWS = 200_000  # up to here, a model that keeps being asked is read whole
 _TOKENS_A_CALL = 200  # of such a model, for each call that it must have answered unchanged
