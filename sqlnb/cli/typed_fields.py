@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from sqlnb.cli.terminal import say
 from sqlnb.errors import InputError
 from sqlnb.text.record import Document, Record, from_columns
 
@@ -33,10 +34,14 @@ class TypedFields:
                 raise InputError(f"The model has no field {name!r}. {has}")
             self._values[name] = value
         self.lacking = [name for name in known if name not in self._values]
+        self._untold = self.lacking
 
     def added_to(self, document: Document) -> Document:
         if not self._values:
             return document
         if isinstance(document, Record):
             return from_columns([document.text], {**document.fields, **self._values})
-        return from_columns([document], self._values)
+        if self._untold:
+            say(f"No value was given for {', '.join(map(repr, self._untold))}.")
+            self._untold = []
+        return from_columns([document], dict.fromkeys(self.lacking) | self._values)

@@ -31,8 +31,7 @@ document AS MATERIALIZED (  -- a token that the model has never seen has no {nam
     ) AS {name}
     FROM model CROSS JOIN (
         SELECT key AS token, CAST(value AS float8) AS frequency
-        FROM {sql.members(":document")}{sql.expect_few}
-    ) AS d
+        FROM {sql.members(":document")}{sql.expect_few}) AS d
 ),
 sums AS (
     SELECT label_id, sum(term) AS evidence FROM (

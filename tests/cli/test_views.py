@@ -36,3 +36,13 @@ def test_a_precision_that_is_out_of_reach_is_named_as_the_cause(tmp_path):
     db = tmp_path / "new.db"
     sqlnb.Classifier(db).train_many(BASE, precision=0.9)
     assert "not yet in reach" in command("classify", "--db", db, "cheap").stderr
+
+
+def test_a_field_that_is_not_typed_beside_the_others_is_told_of(tmp_path):
+    db = tmp_path / "new.db"
+    sqlnb.Classifier(db).train_many(
+        (sqlnb.Record("SHELL", amount=amount, account="visa"), label)
+        for amount, label in [(-60, "fuel"), (-4, "snacks")]
+    )
+    done = command("classify", "--db", db, "SHELL", "--field", "amount=-60")
+    assert (done.stdout, done.stderr) == ("fuel\n", "No value was given for 'account'.\n")
