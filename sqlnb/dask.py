@@ -23,6 +23,7 @@ from sqlnb.text.record import Document, from_columns
 from sqlnb.values import as_text, check_share, check_source
 
 try:
+    from dask import config
     from dask.bag.core import Bag
     from dask.delayed import delayed
 except ImportError as error:
@@ -86,7 +87,8 @@ def classify(
         raise InputError(f"The dataframe already has a column {taken.pop()!r}; rename it.")
     given = nb, text, settings.fields, settings.multilabel, min_probability
     types = {"predicted_label": object if settings.multilabel else "string", "probability": float}
-    return data.map_partitions(_classify_rows, *given, types, meta=dict(data.dtypes) | types)
+    with config.set({"dataframe.convert-string": False}):  # or the lists of tags become text
+        return data.map_partitions(_classify_rows, *given, types, meta=dict(data.dtypes) | types)
 
 
 def _columns(frame: Any, *names: str) -> Any:
