@@ -78,9 +78,11 @@ class Classifier:
     ) -> Trained:
         """Learn a document `weight` times. With an `id`, it replaces what that id taught before."""
         example = check_example((text, label, id, date))
-        trained = training.train_one(self.model, example, check_source(source), _weight(weight))
+        trained, row = training.train_one(
+            self.model, example, check_source(source), _weight(weight)
+        )
         if id is not None:
-            self_calibration.keep_promise(self.model)
+            self_calibration.keep_promise(self.model, row)
         return trained
 
     def train_many(

@@ -36,18 +36,23 @@ class Trained:
     labels: dict[str, int]
 
 
-def train_one(model: Model, example: Example, source: str, weight: int) -> Trained:
+def train_one(
+    model: Model, example: Example, source: str, weight: int
+) -> tuple[Trained, ModelRow | None]:
+    """Also gives the model's row as it left it, or None if there was nothing to write."""
+
     def counted(settings: Settings) -> Tally:
         work = partial(count_all, [example], settings, source, weight)
         return model.database.compute(work) if is_slow(settings, example.text) else work()
 
     settings, tally = model.prepare(counted, Tally.learned)
+    row = None
     if tally.learned() or (tally.lessons and model.find()):
         with pending.locked(model) as (store, row):
             if not (stored := model.settings_of(row)).counts_like(settings):
                 tally = counted(stored)
             writing.apply(model, store, row, [tally])
-    return _trained(tally.learned(), tally.skipped, {})
+    return _trained(tally.learned(), tally.skipped, {}), row
 
 
 def train_many(

@@ -83,10 +83,10 @@ def afterwards(model: Model, precision: float | None = None) -> Iterator[Sample]
         _log.warning("Model %r keeps its earlier fit for now. %s", model.name, error)
 
 
-def keep_promise(model: Model) -> None:
+def keep_promise(model: Model, row: ModelRow | None) -> None:
     """`keep_up` after a single document, which is worth the wait only for a precision."""
     with suppress(Error):  # the document was learned, and the next one tries again
-        if _kept_precision(model.find()):
+        if _kept_precision(row):
             keep_up(model)
 
 
