@@ -6,9 +6,9 @@ and a million are learned by the same step.
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,10 +18,13 @@ from sqlnb.lessons import Lesson
 from sqlnb.methods import Adaptive, formula_of
 from sqlnb.model import Model, Setup
 from sqlnb.predict.arrays import Array, spans
+from sqlnb.predict.confidence import sigmoid
 from sqlnb.predict.unlearned import Excerpt
 from sqlnb.store import labels, weights
 from sqlnb.store.catalog import ModelRow
 from sqlnb.store.connection.database import Store
+
+Cell: TypeAlias = tuple[str, int, float]  # a token, a label's id and a value
 
 ONE_AT_A_TIME, IN_BULK = (1.5,), (2.5, 0.8)  # the size of the step in each pass
 _MARGIN = 1.0  # the true label's handicap: a narrow win is still something to learn from
@@ -29,7 +32,7 @@ _BIAS_RATE = 0.05
 _LEAST_ERROR = 0.01
 _OVERDUE = 3  # times the gap that a label's share of the documents leads one to expect
 _PART_CHARACTERS = 40_000_000  # of the lessons' JSON that is in memory at once
-_PART_SCORES = 4_000_000  # documents times labels
+PART_SCORES = 4_000_000  # documents times labels
 _ROWS_AT_ONCE = 200_000
 
 
@@ -45,11 +48,11 @@ class _Prepared(NamedTuple):
 
 def learn(model: Model, store: Store, row: ModelRow, lessons: Scratch[Lesson]) -> None:
     """Take the steps for lessons whose counts the locked model holds."""
-    setup = Setup(row, row.settings(), "adaptive", formula_of("adaptive", bool(row.multilabel)))
+    setup = adaptive_setup(row)
     order = list(range(len(lessons)))
     random.Random(0).shuffle(order)  # so that a file sorted by label is as good as any
     pace = ONE_AT_A_TIME if len(order) == 1 else IN_BULK
-    most = _PART_SCORES // (labels.number(store, row) or 1) if len(order) > 1 else 1
+    most = PART_SCORES // (labels.number(store, row) or 1) if len(order) > 1 else 1
     for part in workers.chunks(
         lessons.drain(order), lambda x: len(x.tokens), most=most, characters=_PART_CHARACTERS
     ):
@@ -61,6 +64,10 @@ def learn(model: Model, store: Store, row: ModelRow, lessons: Scratch[Lesson]) -
         model.database.compute(work) if len(part) > 1 else work()
         _write(store, row, excerpt, (excerpt.rows.adjustment != before).nonzero()[0])
         del excerpt, work, part
+
+
+def adaptive_setup(row: ModelRow) -> Setup:
+    return Setup(row, row.settings(), "adaptive", formula_of("adaptive", bool(row.multilabel)))
 
 
 def take(excerpt: Excerpt, lessons: Sequence[int], pace: Sequence[float] = IN_BULK) -> None:
@@ -114,7 +121,7 @@ def _step(excerpt: Excerpt, step: _Prepared, is_rival: Array, rate: float) -> No
     learned[step.own_rows] = 0  # without this document, these rows would not be there
     scores = step.by_counts + np.bincount(label, learned, len(bias))
     if excerpt.setup.settings.multilabel:
-        chances = 0.5 + 0.5 * np.tanh(0.5 * (scores + bias))
+        chances = sigmoid(np, scores + bias)
         error = -chances * is_rival
         error[step.own_labels] = 1 - chances[step.own_labels]
         error[0] = 0  # the hidden label
@@ -132,21 +139,37 @@ def _step(excerpt: Excerpt, step: _Prepared, is_rival: Array, rate: float) -> No
 
 
 def _write(store: Store, row: ModelRow, excerpt: Excerpt, changed: Array) -> None:
-    found, tokens = excerpt.labels, list(excerpt.bags.numbers)
-    ids, ends = list(map(str, found.ids.tolist())), excerpt.rows.sizes.cumsum()
-    for start in range(0, len(changed), _ROWS_AT_ONCE):
-        at = changed[start : start + _ROWS_AT_ONCE]
-        by_label: dict[str, dict[str, float]] = defaultdict(dict)
-        for token, label, adjustment in zip(
-            ends.searchsorted(at, "right").tolist(),
-            excerpt.rows.label[at].tolist(),
-            excerpt.rows.adjustment[at].round(6).tolist(),
+    cells = keyed(excerpt, changed, excerpt.rows.adjustment)
+    for some in workers.chunks(cells, most=_ROWS_AT_ONCE):
+        weights.set_adjustments(store, row, by_label_id(some))
+    taught_at = excerpt.labels.taught_at
+    kept = slice(None) if row.multilabel else taught_at == taught_at.max()
+    weights.set_labels(store, row, label_figures(excerpt, kept))
+
+
+def keyed(excerpt: Excerpt, rows: Array, values: Array) -> Iterator[Cell]:
+    """These rows' values as they are stored, each with its row's key."""
+    tokens, ends = list(excerpt.bags.numbers), excerpt.rows.sizes.cumsum()
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        at = rows[start : start + _ROWS_AT_ONCE]
+        yield from zip(
+            map(tokens.__getitem__, ends.searchsorted(at, "right").tolist()),
+            excerpt.labels.ids[excerpt.rows.label[at]].tolist(),
+            values[at].round(6).tolist(),
             strict=True,
-        ):
-            by_label[ids[label]][tokens[token]] = adjustment
-        weights.set_adjustments(store, row, by_label)
-    taught = found.taught_at == found.taught_at.max()
-    kept = slice(None) if row.multilabel else taught
+        )
+
+
+def by_label_id(cells: Iterable[Cell]) -> dict[str, dict[str, float]]:
+    found: dict[int, dict[str, float]] = defaultdict(dict)
+    for token, label_id, value in cells:
+        found[label_id][token] = value
+    return {str(label_id): values for label_id, values in found.items()}
+
+
+def label_figures(excerpt: Excerpt, kept: Array | slice) -> list[tuple[int, float, int]]:
+    """For `weights.set_labels`."""
+    found = excerpt.labels
     clocks = found.taught_at[kept].astype(np.int64).tolist()
-    figures = zip(found.ids[kept].tolist(), found.bias[kept].round(6).tolist(), clocks, strict=True)
-    weights.set_labels(store, row, list(figures))
+    biases = found.bias[kept].round(6).tolist()
+    return list(zip(found.ids[kept].tolist(), biases, clocks, strict=True))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sqlnb.predict import confidence
-from sqlnb.predict.confidence import Fit, Scores
+from sqlnb.predict.confidence import Fit, Scores, sigmoid
 
 _RIVALS = 50  # labels further down add next to nothing
 _FLOOR = 0.005  # under a probability, so that a few wrong labels do not flatten everything else
@@ -36,7 +36,7 @@ def fit(results: Sequence[tuple[Scores, tuple[str, ...]]]) -> tuple[float, float
 
     def loss(log_factor: float, exponent: float) -> float:
         sharp = logits * np.exp(log_factor + exponent * sizes)[:, None]
-        said: Any = 0.5 + 0.5 * np.tanh(sharp / 2) if multilabel else 1 / np.exp(sharp).sum(1)
+        said: Any = sigmoid(np, sharp) if multilabel else 1 / np.exp(sharp).sum(1)
         said = said.reshape(is_true.shape)
         surprise = -np.log(np.where(is_true, said, 1 - said) + _FLOOR).sum()
         # The penalties keep a small sample from moving the fit far.

@@ -10,7 +10,7 @@ from sqlnb.model import Model, Setup
 from sqlnb.predict.arrays import Array, Labels, Operands, Terms, spans
 from sqlnb.predict.bags import Bags
 from sqlnb.predict.cache import PROCESS, Cache
-from sqlnb.predict.confidence import TIE, Lead, Scores, sharpness
+from sqlnb.predict.confidence import TIE, Lead, Scores, sharpness, sigmoid
 from sqlnb.predict.single import panel_of
 from sqlnb.text.record import Document
 
@@ -56,7 +56,7 @@ class Batch:
         factor = sharpness(np, self.panel, self.evidence, self.known_tokens, *sizes)
         leading = self.values[each, first]
         if self.panel.multilabel:
-            probability = 0.5 + 0.5 * np.tanh(0.5 * factor * leading)
+            probability = sigmoid(np, factor * leading)
         else:
             probability = 1 / np.exp(factor[:, None] * (self.values - leading[:, None])).sum(axis=1)
         return first, behind[each, second] == best, factor, probability

@@ -123,11 +123,16 @@ def lead_of(scores: Scores) -> Lead:
 
 def probabilities(panel: Panel, values: Sequence[float], sharpness: float) -> list[float]:
     if panel.multilabel:
-        return [0.5 + 0.5 * math.tanh(0.5 * sharpness * value) for value in values]  # a sigmoid
+        return [sigmoid(math, sharpness * value) for value in values]
     best = max(values)
     odds = [math.exp(sharpness * (value - best)) for value in values]
     total = sum(odds)
     return [odd / total for odd in odds]
+
+
+def sigmoid(m: Any, value: Any) -> Any:
+    """By tanh, which cannot overflow. `m` is `math` or NumPy."""
+    return 0.5 + 0.5 * m.tanh(0.5 * value)
 
 
 def ranking(values: Sequence[float]) -> list[int]:
